@@ -1,0 +1,1 @@
+dio_library(base USES fmt::fmt Threads::Threads)

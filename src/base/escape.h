@@ -1,0 +1,25 @@
+// Traced names are arbitrary bytes. These functions make them safe text for each place they go, and keep distinct
+// names distinct: a byte that is not UTF-8 becomes \xNN, and a backslash becomes two.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace dio {
+
+// A quoted JSON string that holds the escaped name.
+void append_json_name(std::string& out, std::string_view name);
+std::string json_name(std::string_view name);
+
+// For a terminal: control characters, and those that reorder text, also become \xNN.
+void append_printable(std::string& out, std::string_view name);
+std::string printable(std::string_view name);
+
+// The name that either function above escaped (for JSON, after the JSON parser), or nothing if `text` is malformed.
+std::optional<std::string> unescape_name(std::string_view text);
+
+// One word of a command line that the user can paste into a shell.
+std::string shell_word(std::string_view word);
+
+}  // namespace dio

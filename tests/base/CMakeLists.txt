@@ -1,0 +1,1 @@
+dio_test(base TIER unit USES dio_base rapidcheck)
