@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Installs missing packages. The lists are in scripts/lib/packages/.
+
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+# need_package_lists LIST...: everything in scripts/lib/packages/LIST.txt.
+need_package_lists() {
+  local list packages=()
+  for list; do
+    mapfile -t -O "${#packages[@]}" packages < <(grep -Ev '^(#|$)' "$DIO_ROOT/scripts/lib/packages/$list.txt")
+  done
+  need_packages "${packages[@]}"
+}
+
+# need_packages PACKAGE...: each is a Debian name, or several as "first|second", of which one will do.
+need_packages() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    expect_packages "$@"
+    return
+  fi
+
+  local installed choices name missing=() chosen=()
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+  for choices; do
+    grep -qxF -e "${choices//|/$'\n'}" <<<"$installed" || missing+=("$choices")
+  done
+  ((${#missing[@]})) || return 0
+
+  say "installing ${missing[*]}"
+  # One unreachable source should not stop an install that the others can serve.
+  run_apt update || say "apt-get update failed; going on with the package lists at hand"
+  for choices in "${missing[@]}"; do
+    name=$(first_offered "$choices") ||
+      die "apt offers no package ${choices//|/ or }" "enable the source that has it (on Ubuntu, universe)"
+    chosen+=("$name")
+  done
+  run_apt install -y --no-install-recommends "${chosen[@]}" ||
+    die "cannot install ${chosen[*]}" "fix what apt-get reported above, and run this again"
+}
+
+run_apt() {
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "$@" >&2
+}
+
+# A virtual package has no candidate, which passes over Ubuntu's bpftool: a wrapper that may have nothing to run.
+first_offered() {
+  local name
+  for name in ${1//|/ }; do
+    if [[ $(LC_ALL=C apt-cache policy "$name") =~ Candidate:\ [0-9] ]]; then
+      echo "$name"
+      return
+    fi
+  done
+  return 1
+}
+
+# Without apt, only programs can be looked for. CMake names a missing library later.
+expect_packages() {
+  local choices name program missing=()
+  say "this system has no apt; it needs what Debian calls: $*"
+  for choices; do
+    for name in ${choices//|/ }; do
+      case $name in
+        g++) program=c++ ;;
+        ninja-build) program=ninja ;;
+        linux-perf | linux-tools-*) program=${choices%%|*} program=${program#linux-} ;;
+        rocksdb-tools) program=db_bench ;;
+        *-dev | *-headless | ca-certificates | util-linux) continue 2 ;;
+        maven) program=mvn ;;
+        *) program=$name ;;
+      esac
+      if PATH=$PATH:/usr/sbin:/sbin command -v "$program" >/dev/null; then continue 2; fi
+    done
+    missing+=("${choices%%|*}")
+  done
+  if ((${#missing[@]})) && [[ -z ${DIO_ASSUME_PACKAGES:-} ]]; then
+    die "these seem to be missing: ${missing[*]}" "install them, or set DIO_ASSUME_PACKAGES=1 to go on without them"
+  fi
+}
