@@ -1,0 +1,14 @@
+# dio-bench, which measures what tracers cost, and the programs that it runs.
+find_package(CLI11 REQUIRED)
+find_package(simdjson REQUIRED)
+
+add_subdirectory(harness)
+
+add_executable(dio-bench-preads programs/preads.cpp)
+target_link_libraries(dio-bench-preads PRIVATE dio_base)
+
+add_executable(dio-bench main.cpp)
+target_link_libraries(dio-bench PRIVATE dio_harness CLI11::CLI11 fmt::fmt)
+add_dependencies(dio-bench dio-bench-preads)
+# It only reads options, and CLI11 is slow to optimize.
+target_compile_options(dio-bench PRIVATE -O0)

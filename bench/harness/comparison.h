@@ -1,0 +1,30 @@
+// What each tracer costs a workload, worked out from the samples.
+#pragma once
+
+#include "harness/measure.h"
+#include "harness/statistics.h"
+
+namespace dio::bench {
+
+struct Cost {
+  std::string_view tracer;
+  Spread elapsed_ns;
+  Spread ratio;  // to the untraced run
+  std::optional<Spread> added_ns_per_call;
+  std::optional<EventCounts> events;  // summed over the rounds, so that a loss in any of them shows
+};
+
+struct Comparison {
+  std::string_view workload;
+  std::string_view description;
+  uint64_t operations = 0;
+  size_t rounds = 0;
+  // Storage calls in a run, by the workload's own count or else by that of the first tracer that has one.
+  std::optional<uint64_t> calls;
+  std::vector<Cost> costs;
+};
+
+// `series` is as measure() gives it: the baseline first, and at least one round.
+Comparison compare(const Workload& workload, std::span<const Series> series);
+
+}  // namespace dio::bench

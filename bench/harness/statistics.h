@@ -1,0 +1,23 @@
+// Summing up repeated measurements.
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace dio::bench {
+
+struct Spread {
+  double median = 0;
+  double min = 0;
+  double max = 0;
+};
+
+// All zero for no samples.
+Spread spread_of(std::vector<double> samples);
+
+// These compare each sample with the baseline of the same round, so that a machine whose speed drifts between rounds
+// does not blur the result. A round that only one side has is left out.
+Spread paired_ratio(std::span<const double> samples, std::span<const double> baseline);
+Spread paired_difference(std::span<const double> samples, std::span<const double> baseline);
+
+}  // namespace dio::bench

@@ -1,0 +1,6 @@
+find_package(simdjson REQUIRED)
+
+dio_test(bench_figures TIER unit SOURCES figures_test.cpp USES dio_harness)
+
+dio_test(bench_harness TIER kernel SOURCES harness_test.cpp USES simdjson::simdjson)
+add_dependencies(bench_harness_tests dio-bench)
