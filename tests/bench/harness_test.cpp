@@ -46,6 +46,13 @@ TEST_F(Harness, StraceSeesEveryPread) {
   EXPECT_THAT(count_at(pread, "/tracers/1/events"), testing::AllOf(testing::Ge(2000U), testing::Lt(2400U)));
 }
 
+TEST_F(Harness, DioTraceKeepsEveryPread) {
+  DIO_NEEDS(geteuid() == 0 && std::filesystem::exists(build_path("dio-trace")), "root and a built dio-trace");
+  const auto pread = results({"-w", "pread", "-t", "dio-trace", "-n", "1000", "-r", "2"});
+  EXPECT_THAT(count_at(pread, "/tracers/1/events"), testing::AllOf(testing::Ge(2000U), testing::Lt(2400U)));
+  EXPECT_EQ(count_at(pread, "/tracers/1/lost"), 0U);
+}
+
 TEST_F(Harness, RocksdbDoesTheOperationsAskedFor) {
   DIO_NEEDS(installed("strace") && installed("db_bench"), "strace and db_bench");
   const auto rocksdb = results({"-w", "rocksdb", "-t", "strace", "-n", "1600", "-r", "1"});
