@@ -13,6 +13,8 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 add_subdirectory(src/base)
+add_subdirectory(src/model)
+add_subdirectory(src/store)
 
 if(DIO_TESTS)
   enable_testing()

@@ -1,0 +1,121 @@
+// An event: one call that a traced program made. docs/events.md describes each field.
+//
+// Events do not own what they point to. Those read from a trace live as long as their Block.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace dio {
+
+// The values of these enums are stored in trace files: add to them, never renumber.
+enum class Source : uint8_t { syscall, io_uring, aio, process };
+enum class Category : uint8_t { data, metadata, xattr, directory, network, process };
+enum class FileType : uint8_t { unknown, file, dir, symlink, socket, pipe, block, character, other };
+
+// Which way the bytes that a call's result counts have moved. A copy reads `file` and writes `file2`.
+enum class Transfer : uint8_t { none, read, write, copy };
+
+struct Call {
+  std::string_view name;  // as strace names it; unique within a source
+  Source source = Source::syscall;
+  Category category = Category::data;
+  Transfer transfer = Transfer::none;
+  uint16_t id = 0;  // small and dense, for indexing arrays; may differ between releases
+};
+
+// Who made a call, as it was at the time. Ids are those of the tracer's PID namespace.
+struct Thread {
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  uint32_t parent_pid = 0;
+  uint32_t uid = 0;  // effective
+  std::string_view name;
+  std::string_view process_name;
+  std::string_view title;         // argv[0], which servers overwrite to say what each process does
+  std::string_view container_id;  // empty outside a container
+
+  bool operator==(const Thread&) const = default;
+};
+
+// What a call acted on. A call that only names a path (stat, unlink, a failed open) has `path` and nothing else.
+struct File {
+  std::string_view path;   // absolute, as the traced task sees it; empty for pipes and the like
+  std::string_view label;  // what a file without a path is: "[eventfd]", "memfd:cache"
+  std::string_view filesystem;
+  FileType type = FileType::unknown;  // `inode` and the device hold only when this is known
+  uint32_t device_major = 0;
+  uint32_t device_minor = 0;
+  uint64_t inode = 0;
+  uint64_t tag = 0;  // one value for one life of a file; 0 for none
+  bool deleted = false;
+  bool path_truncated = false;
+
+  bool operator==(const File&) const = default;
+};
+
+enum class Arg : uint16_t;  // which parameter an argument is for
+
+// An argument that has no field of its own in Event. It holds a number or text, as its parameter says.
+struct Argument {
+  Arg id{};
+  uint64_t number = 0;
+  std::string_view text;
+
+  std::string_view name() const;  // "flags"
+  std::string describe() const;   // "O_WRONLY|O_CREAT"; text comes back as it is, unescaped
+
+  bool operator==(const Argument&) const = default;
+};
+
+struct Event {
+  // Stored in trace files.
+  enum Flag : uint32_t {
+    kHasDuration = 1U << 0,  // missing when the entry was not seen; `time_ns` is then the time of the exit
+    kHasResult = 1U << 1,
+    kHasFd = 1U << 2,
+    kHasSize = 1U << 3,
+    kHasOffset = 1U << 4,
+    kHasDiskRead = 1U << 5,
+    kOffsetUncertain = 1U << 6,
+    kUnfinished = 1U << 7,  // never returned to the program; `duration_ns` is how long it had run
+  };
+
+  uint64_t sequence = 0;  // unique and stable within the trace, from 1; not in time order
+  int64_t time_ns = 0;    // of the entry, since the Unix epoch
+  uint64_t duration_ns = 0;
+  int64_t ret = 0;  // a negative errno on failure
+  uint64_t size = 0;
+  uint64_t offset = 0;
+  uint64_t disk_read_bytes = 0;
+  const Call* call = nullptr;
+  const Thread* thread = nullptr;
+  const File* file = nullptr;   // may be null
+  const File* file2 = nullptr;  // the destination of a rename, link or copy; may be null
+  std::span<const Argument> args;
+  int32_t fd = 0;
+  uint32_t cpu = 0;
+  uint32_t flags = 0;  // a field whose flag is missing is 0
+
+  bool has(Flag flag) const { return (flags & flag) != 0; }
+  // A signal interrupted the call, and the kernel either restarts it or hands the program EINTR.
+  bool restarted() const { return ret <= -512 && ret >= -516 && ret != -515; }
+  bool failed() const { return ret < 0 && ret >= -4095 && !restarted(); }
+  uint64_t bytes() const { return call->transfer != Transfer::none && ret > 0 ? static_cast<uint64_t>(ret) : 0; }
+
+  const Argument* find(Arg id) const {
+    for (const Argument& argument : args) {
+      if (argument.id == id) return &argument;
+    }
+    return nullptr;
+  }
+};
+
+// The words that event documents use. FileType::unknown has an empty name.
+std::string_view name_of(Source source);
+std::string_view name_of(Category category);
+std::string_view name_of(FileType type);
+
+}  // namespace dio

@@ -1,0 +1,1 @@
+dio_library(model USES dio_base)

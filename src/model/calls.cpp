@@ -1,0 +1,74 @@
+#include "model/calls.h"
+
+#include <algorithm>
+
+#include "model/call_rows.h"
+
+namespace dio {
+namespace {
+
+std::vector<Arg> arguments_of(const Slot& slot) {
+  switch (slot.role) {
+    case Role::value:
+    case Role::text: return {slot.arg};
+    case Role::fd2:
+    case Role::fd_pair: return {Arg::fd2};
+    case Role::dirfd: return {Arg::dirfd};
+    case Role::dirfd2: return {Arg::dirfd2};
+    case Role::path: return {Arg::path};
+    case Role::path2: return {Arg::path2};
+    case Role::create_mode: return {Arg::mode};
+    case Role::open_how: return {Arg::open_flags, Arg::mode, Arg::resolve};
+    case Role::fcntl_argument: return {Arg::fcntl_argument, Arg::lock_type, Arg::whence, Arg::lock_start, Arg::length};
+    case Role::mapped_address: return {Arg::memory_address};
+    case Role::address_in:
+    case Role::address_out:
+    case Role::message:
+    case Role::messages: return {Arg::address};
+    default: return {};
+  }
+}
+
+CallSpec make_spec(const rows::Row& row, Source source, size_t id) {
+  CallSpec spec{{row.name, source, row.category, row.transfer, static_cast<uint16_t>(id)},
+                row.classes,
+                row.traits,
+                row.slots,
+                {}};
+  if (row.category != Category::network) spec.classes |= kStorage;
+  for (const Slot& slot : row.slots) std::ranges::copy(arguments_of(slot), std::back_inserter(spec.arguments));
+  if (row.transfer == Transfer::copy) {
+    spec.arguments.push_back(Arg::offset2);
+  } else if (row.transfer != Transfer::none) {
+    spec.arguments.insert(spec.arguments.end(), {Arg::content, Arg::content_hash, Arg::content_size});
+  }
+  return spec;
+}
+
+std::vector<CallSpec> make_table() {
+  std::vector<CallSpec> table;
+  for (const auto& row : rows::system_calls()) table.push_back(make_spec(row, Source::syscall, table.size()));
+  for (const auto& row : rows::process_events()) table.push_back(make_spec(row, Source::process, table.size()));
+  return table;
+}
+
+}  // namespace
+
+int CallSpec::position_of(Role role) const {
+  const auto* found = std::ranges::find(slots, role, &Slot::role);
+  return found == slots.end() ? -1 : static_cast<int>(found - slots.begin());
+}
+
+std::span<const CallSpec> calls() {
+  static const std::vector<CallSpec> kTable = make_table();
+  return kTable;
+}
+
+const CallSpec* find_call(std::string_view name, Source source) {
+  for (const CallSpec& call : calls()) {
+    if (call.source == source && call.name == name) return &call;
+  }
+  return nullptr;
+}
+
+}  // namespace dio

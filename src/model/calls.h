@@ -1,0 +1,81 @@
+// The call table: a row for each call that can be traced. The kernel's instructions, the decoding of arguments,
+// the classes of -e, the list in the docs and the tests' coverage check all come from it.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "dio/event.h"
+#include "model/parameters.h"
+
+namespace dio {
+
+// What one argument of a call is. Those with a 2 belong to the second file.
+enum class Role : uint8_t {
+  unused,
+  value,  // a number, kept as Slot::arg
+  text,   // a string that is no path to resolve, kept as Slot::arg
+  fd,
+  fd2,
+  dirfd,  // the directory that `path` starts from
+  dirfd2,
+  path,
+  path2,
+  buffer,  // the data of a read or write
+  iovecs,  // the same in pieces; the next argument is their count
+  size,
+  offset,
+  offset_pointer,  // null for the file's position
+  offset_pointer2,
+  create_mode,     // means something only beside O_CREAT or O_TMPFILE
+  open_how,        // struct open_how
+  fcntl_argument,  // a number or a struct flock, as the command before it says
+  fd_pair,         // int[2], filled by the call
+  mapped_address,  // its file is the one mapped there
+  address_in,      // a socket address; the next argument is its length
+  address_out,     // one filled by the call; the next argument points to its length
+  message,         // struct msghdr, with iovecs and an address
+  messages,        // an array of struct mmsghdr; the first one's address is kept
+};
+
+struct Slot {
+  Role role = Role::unused;
+  Arg arg{};
+};
+
+// Facts about a call that its arguments do not tell.
+enum Trait : uint16_t {
+  kOpens = 1U << 0,         // the result is a descriptor of the call's file
+  kAccepts = 1U << 1,       // the result is a descriptor of its second file
+  kReplaces = 1U << 2,      // it closes a descriptor or changes directory, so its files are gone by its exit
+  kUsesPosition = 1U << 3,  // with no offset, or -1, data moves at the file's position
+  kMaps = 1U << 4,          // the result is an address; anonymous mappings are left out
+  kSyncs = 1U << 5,         // it waits until data is on the device
+};
+
+// The classes of -e. The first three are strace's.
+enum Class : uint8_t {
+  kFile = 1U << 0,     // takes a file name
+  kDesc = 1U << 1,     // takes or makes a descriptor
+  kNetwork = 1U << 2,  // a socket call
+  kStorage = 1U << 3,  // traced by default
+};
+
+struct CallSpec : Call {
+  uint8_t classes = 0;
+  uint16_t traits = 0;
+  std::array<Slot, 6> slots{};
+  std::vector<Arg> arguments;  // all that its events can hold, in the order that they hold them
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
+  // Which argument has this role, or -1.
+  int position_of(Role role) const;
+};
+
+std::span<const CallSpec> calls();  // indexed by Call::id
+const CallSpec* find_call(std::string_view name, Source source = Source::syscall);
+inline const CallSpec& spec_of(const Call& call) { return calls()[call.id]; }
+
+}  // namespace dio

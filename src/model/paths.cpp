@@ -1,0 +1,30 @@
+#include "model/paths.h"
+
+#include <algorithm>
+
+namespace dio {
+
+void join_path(std::string& out, std::string_view directory, std::string_view given) {
+  out.assign(given.starts_with('/') || directory == "/" ? std::string_view{} : directory);
+  bool leading = true;
+  while (!given.empty()) {
+    const std::string_view component = given.substr(0, given.find('/'));
+    given.remove_prefix(std::min(component.size() + 1, given.size()));
+    if (component.empty() || component == ".") continue;
+    if (leading && component == "..") {
+      const size_t slash = out.rfind('/');
+      out.resize(slash == std::string::npos ? 0 : slash);
+      continue;
+    }
+    leading = false;
+    out += '/';
+    out += component;
+  }
+  if (out.empty()) out += '/';
+}
+
+bool is_within(std::string_view path, std::string_view tree) {
+  return path.starts_with(tree) && (path.size() == tree.size() || tree == "/" || path[tree.size()] == '/');
+}
+
+}  // namespace dio

@@ -1,0 +1,137 @@
+#include "store/block_builder.h"
+
+#include <bit>
+
+#include "model/calls.h"
+
+namespace dio::store {
+
+BlockBuilder::BlockBuilder(bool keep_sequences) : keep_sequences_(keep_sequences), call_places_(calls().size(), 0) {}
+
+uint32_t BlockBuilder::finish_entry(Dictionary& dictionary) {
+  const uint32_t index = dictionary.finish_entry();
+  name_bytes_ = threads_.bytes().size() + files_.bytes().size() + texts_.bytes().size();
+  return index;
+}
+
+uint32_t BlockBuilder::place(const Thread& thread) {
+  ByteWriter& out = threads_.entry();
+  for (const uint32_t number : {thread.pid, thread.tid, thread.parent_pid, thread.uid}) out.number(number);
+  for (const std::string_view text : {thread.name, thread.process_name, thread.title, thread.container_id}) {
+    out.text(text);
+  }
+  return finish_entry(threads_);
+}
+
+uint32_t BlockBuilder::place(const File& file) {
+  ByteWriter& out = files_.entry();
+  out.text(file.path);
+  out.text(file.label);
+  out.number((file.deleted ? 1U : 0U) | (file.path_truncated ? 2U : 0U));
+  out.number(static_cast<uint64_t>(file.type));
+  if (file.type != FileType::unknown) {
+    out.text(file.filesystem);
+    for (const uint64_t number : {uint64_t{file.device_major}, uint64_t{file.device_minor}, file.inode, file.tag}) {
+      out.number(number);
+    }
+  }
+  const uint32_t index = finish_entry(files_) + 1;
+  if (index == next_offsets_.size()) next_offsets_.push_back(0);
+  return index;
+}
+
+uint32_t BlockBuilder::place(const Call& call) {
+  uint32_t& known = call_places_[call.id];
+  if (known == 0) [[unlikely]] {
+    column(Section::calls).number(static_cast<uint64_t>(call.source));
+    column(Section::calls).text(call.name);
+    known = ++call_count_;
+  }
+  return known - 1;
+}
+
+void BlockBuilder::add(const Event& event) {
+  add(event, {.thread = place(*event.thread),
+              .file = event.file != nullptr ? place(*event.file) : 0,
+              .file2 = event.file2 != nullptr ? place(*event.file2) : 0});
+}
+
+void BlockBuilder::add(const Event& event, Places places) {
+  if (header_.events++ == 0) header_.first_ns = header_.last_ns = event.time_ns;
+  header_.first_ns = std::min(header_.first_ns, event.time_ns);
+  header_.last_ns = std::max(header_.last_ns, event.time_ns);
+
+  column(Section::call).number(place(*event.call));
+  column(Section::flags).number(std::rotl(event.flags | (places.file2 != 0 ? kHasFile2 : 0), 1));
+  column(Section::thread).number(places.thread);
+  column(Section::file).number(places.file);
+  if (places.file2 != 0) column(Section::file2).number(places.file2);
+  if (event.has(Event::kHasFd)) column(Section::fd).number(static_cast<uint32_t>(event.fd));
+  column(Section::cpu).number(event.cpu);
+
+  // Events arrive in the order that they end, so their ends are closer together than their starts.
+  const uint64_t end = static_cast<uint64_t>(event.time_ns) + event.duration_ns;
+  column(Section::time).number(zigzag(end - last_end_));
+  last_end_ = end;
+  column(Section::duration).number(event.duration_ns);
+
+  if (event.has(Event::kHasSize)) column(Section::size).number(event.size);
+  const uint64_t expected = event.has(Event::kHasSize) ? event.size : 0;
+  column(Section::ret).number(zigzag(static_cast<uint64_t>(event.ret) - expected));
+  if (event.has(Event::kHasOffset)) {
+    uint64_t& next = next_offsets_[places.file];
+    column(Section::offset).number(zigzag(event.offset - next));
+    next = event.offset + static_cast<uint64_t>(std::max<int64_t>(event.ret, 0));
+  }
+  if (event.has(Event::kHasDiskRead)) column(Section::disk_read).number(event.disk_read_bytes);
+
+  column(Section::arguments).number(event.args.size());
+  if (!event.args.empty()) add_arguments(event.args);
+  if (keep_sequences_) {
+    column(Section::sequence).number(zigzag(event.sequence - last_sequence_));
+    last_sequence_ = event.sequence;
+  }
+}
+
+void BlockBuilder::add_arguments(std::span<const Argument> arguments) {
+  ByteWriter& out = column(Section::arguments);
+  for (const Argument& argument : arguments) {
+    out.number(static_cast<uint64_t>(argument.id));
+    if (parameter(argument.id).holds_text()) {
+      texts_.entry().text(argument.text);
+      // Counted back from the newest, so that a run of new texts is a run of zeros.
+      const uint32_t known = texts_.size();
+      out.number(known - finish_entry(texts_));
+    } else {
+      out.number(zigzag(argument.number));
+    }
+  }
+}
+
+SealedBlock BlockBuilder::seal(BlockKind kind, int64_t clock_offset_ns) {
+  std::array<std::string_view, 1 + kSections> pieces;
+  const auto sections = std::span(pieces).subspan(1);
+  std::ranges::transform(columns_, sections.begin(), &ByteWriter::view);
+  sections[static_cast<size_t>(Section::threads)] = threads_.bytes();
+  sections[static_cast<size_t>(Section::files)] = files_.bytes();
+  sections[static_cast<size_t>(Section::texts)] = texts_.bytes();
+  ByteWriter sizes;
+  sizes.number(kSections);
+  for (const std::string_view section : sections) sizes.number(section.size());
+  pieces[0] = sizes.view();
+
+  SealedBlock block{.header = header_};
+  block.header.kind = kind;
+  block.header.clock_offset_ns = clock_offset_ns;
+  compressor_.compress(pieces, block);
+
+  header_ = {};
+  for (Dictionary* dictionary : {&threads_, &files_, &texts_}) dictionary->clear();
+  for (ByteWriter& each : columns_) each.cut_to(0);
+  std::ranges::fill(call_places_, 0);
+  next_offsets_.assign(1, 0);
+  name_bytes_ = last_end_ = last_sequence_ = call_count_ = 0;
+  return block;
+}
+
+}  // namespace dio::store

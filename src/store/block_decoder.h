@@ -1,0 +1,29 @@
+// Turns a stored block back into events.
+#pragma once
+
+#include <vector>
+
+#include "dio/reader.h"
+#include "store/compression.h"
+
+namespace dio {
+
+struct Block::Storage {
+  store::SealedBlock sealed;
+  std::string raw;  // what the names point into
+  std::vector<const Call*> calls;
+  std::vector<Thread> threads;
+  std::vector<File> files;
+  std::vector<std::string_view> texts;
+  std::vector<Argument> arguments;
+  std::vector<Event> events;
+  store::Decompressor decompressor;
+};
+
+namespace store {
+
+// Decodes `block.sealed`, which need not be well formed. After an error the block has no events.
+Result<> decode_block(Block::Storage& block);
+
+}  // namespace store
+}  // namespace dio

@@ -1,0 +1,106 @@
+#include "store/block_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "base/units.h"
+#include "store/output_file.h"
+
+namespace dio::store {
+namespace {
+
+// How far into a file that lacks a trace's header to look for a block, before refusing it.
+constexpr uint64_t kHeaderlessSearch = 64 * kMiB;
+constexpr std::string_view kHowToRecord = "name a trace file, or make one: sudo dio-trace record -- COMMAND";
+
+template <class Header>
+std::span<char> writable_bytes(Header& header) {
+  return {reinterpret_cast<char*>(&header), sizeof header};
+}
+
+}  // namespace
+
+Result<BlockFile> BlockFile::open(const std::string& path) {
+  const std::string context = "cannot read the trace " + printable(path);
+  Fd fd(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  struct stat status{};
+  if (!fd || fstat(fd.get(), &status) != 0) {
+    return os_error(
+        errno, context,
+        std::string(errno == EACCES ? "only its owner can read a trace; ask for a copy, or use sudo" : kHowToRecord));
+  }
+  const auto refuse = [&](std::string cause) {
+    return Error{.context = context, .cause = std::move(cause), .hint = std::string(kHowToRecord)};
+  };
+  if (!S_ISREG(status.st_mode)) return refuse("it is not a regular file");
+
+  BlockFile file(std::move(fd), path);
+  FileHeader header;
+  DIO_TRY(file.read_bytes(writable_bytes(header), 0));
+  const bool has_magic = bytes_of(header.magic) == kFileMagic;
+  if (has_magic && header.checksum == header_checksum(header)) {
+    if (header.version > kFormatVersion) {
+      return Error{.context = context,
+                   .cause = fmt::format("its format is version {}, and this dio-trace reads up to {}", header.version,
+                                        kFormatVersion),
+                   .hint = "use a dio-trace at least as new as the one that recorded it"};
+    }
+    file.header_intact_ = true;
+    file.id_ = header.trace_id;
+    return file;
+  }
+  SealedBlock first;
+  DIO_ASSIGN(const auto found, file.find(0, first, kHeaderlessSearch));
+  if (!found && has_magic) return refuse("it is cut short or damaged, and no part of it is intact");
+  if (!found) return refuse(status.st_size == 0 ? "it is empty" : "it is not a dio-trace file");
+  file.id_ = first.header.trace_id;
+  return file;
+}
+
+Result<size_t> BlockFile::read_bytes(std::span<char> buffer, uint64_t position) const {
+  auto got = read_at(fd_.get(), buffer, position);
+  if (!got) return os_error(got.error().code, "cannot read the trace " + printable(path_));
+  return got;
+}
+
+Result<bool> BlockFile::read(uint64_t position, SealedBlock& block) const {
+  BlockHeader& header = block.header;
+  DIO_ASSIGN(const size_t header_size, read_bytes(writable_bytes(header), position));
+  if (header_size != sizeof header || bytes_of(header.sync) != kSyncMarker ||
+      header.checksum != header_checksum(header) || (id_ && header.trace_id != *id_) ||
+      header.stored_size > kMostBlockBytes) {
+    return false;
+  }
+  block.payload.resize(header.stored_size);
+  DIO_ASSIGN(const size_t payload_size, read_bytes(block.payload, position + sizeof header));
+  return payload_size == header.stored_size && checksum(block.payload) == header.payload_checksum;
+}
+
+Result<std::optional<uint64_t>> BlockFile::find(uint64_t from, SealedBlock& block, uint64_t limit) const {
+  DIO_ASSIGN(const bool right_here, read(from, block));
+  if (right_here) return std::optional(from);
+  std::string chunk(64 * kKiB, '\0');
+  // Chunks overlap, so that a marker on a boundary lies whole in one of them.
+  for (; from < limit; from += chunk.size() - (kSyncMarker.size() - 1)) {
+    DIO_ASSIGN(const size_t got, read_bytes(chunk, from));
+    const std::string_view bytes(chunk.data(), got);
+    for (size_t at = 0; (at = bytes.find(kSyncMarker, at)) != std::string_view::npos; ++at) {
+      DIO_ASSIGN(const bool intact, read(from + at, block));
+      if (intact) return std::optional(from + at);
+    }
+    if (got < chunk.size()) break;
+  }
+  return std::optional<uint64_t>();
+}
+
+uint64_t BlockFile::size() const {
+  struct stat status{};
+  return fstat(fd_.get(), &status) == 0 ? static_cast<uint64_t>(status.st_size) : 0;
+}
+
+bool BlockFile::being_written() const { return is_being_written(fd_.get()); }
+
+}  // namespace dio::store

@@ -1,0 +1,37 @@
+// Finds the intact blocks in a file, whatever lies between them.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/fd.h"
+#include "store/format.h"
+
+namespace dio::store {
+
+class BlockFile {
+ public:
+  // Fails if the file is no trace, or is of a later format.
+  static Result<BlockFile> open(const std::string& path);
+
+  // Whether a whole block of this trace, with both checksums right, lies at `position`.
+  Result<bool> read(uint64_t position, SealedBlock& block) const;
+  // The position of the first such block that starts in [from, limit).
+  Result<std::optional<uint64_t>> find(uint64_t from, SealedBlock& block, uint64_t limit = UINT64_MAX) const;
+
+  uint64_t size() const;
+  bool being_written() const;
+  bool header_intact() const { return header_intact_; }
+  TraceId id() const { return id_.value_or(TraceId{}); }
+
+ private:
+  BlockFile(Fd fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {}
+  Result<size_t> read_bytes(std::span<char> buffer, uint64_t position) const;
+
+  Fd fd_;
+  std::string path_;
+  std::optional<TraceId> id_;
+  bool header_intact_ = false;
+};
+
+}  // namespace dio::store

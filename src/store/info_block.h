@@ -1,0 +1,20 @@
+// The first and last block of a trace, which hold its TraceInfo as keys and values.
+#pragma once
+
+#include "dio/trace.h"
+#include "store/format.h"
+
+namespace dio::store {
+
+// The most bytes of a command line that a trace keeps. It bounds the room that the writer saves for the last block.
+inline constexpr size_t kMostCommandBytes = 16384;
+
+SealedBlock encode_info(const TraceInfo& info, BlockKind kind);
+// Nothing if the block is malformed. Keys that this version does not know are passed over.
+std::optional<TraceInfo> decode_info(const SealedBlock& block);
+
+// A new random value for TraceInfo::id.
+std::string make_trace_id();
+std::optional<TraceId> parse_trace_id(std::string_view hex);
+
+}  // namespace dio::store

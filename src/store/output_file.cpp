@@ -1,0 +1,121 @@
+#include "store/output_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "base/units.h"
+
+namespace dio::store {
+namespace {
+
+constexpr uint64_t kReserveStep = 256 * kKiB;
+constexpr uint64_t kCacheWindow = 4 * kMiB;
+constexpr std::string_view kChooseAnother = "name another file with -o";
+
+// Renaming replaces a link at PATH.old, and never follows it.
+Result<> set_aside(int directory, const std::string& name, const std::string& context) {
+  struct stat status{};
+  if (fstatat(directory, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return {};
+  if (!S_ISREG(status.st_mode)) {
+    return Error{.context = context,
+                 .cause = S_ISLNK(status.st_mode) ? "it is a symbolic link" : "it is not a regular file",
+                 .hint = std::string(kChooseAnother)};
+  }
+  const Fd old(openat(directory, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (old && is_being_written(old.get())) {
+    return Error{.context = context, .cause = "another recording is writing it", .hint = std::string(kChooseAnother)};
+  }
+  if (renameat(directory, name.c_str(), directory, (name + ".old").c_str()) != 0) {
+    return os_error(errno, context + ", as the one already there cannot be kept as .old", std::string(kChooseAnother));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<OutputFile> OutputFile::create(const std::string& path, std::optional<Owner> owner,
+                                      std::optional<uint64_t> min_free) {
+  const std::string context = "cannot create the trace file " + printable(path);
+  const std::string hint = "name a file in a directory that you can write with -o";
+  const std::filesystem::path whole(path);
+  const std::string name = whole.filename();
+  if (name.empty() || name == "-") return Error{.context = context, .cause = "it is not a file name", .hint = hint};
+  const Fd directory(
+      open(whole.has_parent_path() ? whole.parent_path().c_str() : ".", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  struct statvfs space{};
+  if (!directory || fstatvfs(directory.get(), &space) != 0) return os_error(errno, context, hint);
+
+  DIO_TRY(set_aside(directory.get(), name, context));
+  Fd fd(openat(directory.get(), name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!fd) return os_error(errno, context, hint);
+  // Filesystems without owners or locks refuse these, and the trace is as good without.
+  if (owner) std::ignore = fchown(fd.get(), owner->uid, owner->gid);
+  struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+  fcntl(fd.get(), F_OFD_SETLK, &lock);
+  return OutputFile(std::move(fd), path, min_free.value_or(std::min(128 * kMiB, space.f_blocks * space.f_frsize / 20)));
+}
+
+Result<> OutputFile::reserve(uint64_t end) {
+  if (end <= reserved_) return {};
+  const uint64_t more = (end - reserved_ + kReserveStep - 1) / kReserveStep * kReserveStep;
+  const auto refuse = [&](Error error) {
+    error.context = "cannot extend " + printable(path_);
+    error.hint = "free some space, lower --min-free, or put the trace on another filesystem with -o";
+    return error;
+  };
+  struct statvfs space{};
+  if (fstatvfs(fd_.get(), &space) == 0 && space.f_blocks != 0 && space.f_bavail * space.f_frsize < min_free_ + more) {
+    return refuse({.cause = fmt::format("its filesystem has {} free, and the floor is {}",
+                                        format_size(space.f_bavail * space.f_frsize), format_size(min_free_)),
+                   .code = ENOSPC});
+  }
+  if (fallocate(fd_.get(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(reserved_), static_cast<off_t>(more)) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT)) {
+    return refuse(os_error(errno, ""));
+  }
+  reserved_ += more;
+  return {};
+}
+
+Result<> OutputFile::write(std::string_view bytes, uint64_t position) {
+  if (auto written = write_all_at(fd_.get(), bytes, position); !written) {
+    return os_error(written.error().code, "cannot write " + printable(path_),
+                    "put the trace on another filesystem with -o");
+  }
+  leave_cache(position, position + bytes.size());
+  return {};
+}
+
+// As each window fills, its write-out starts, and the one before it, clean by now, leaves the page cache. The newest
+// stay for the readers that follow the file.
+void OutputFile::leave_cache(uint64_t start, uint64_t end) {
+  constexpr auto kWindow = static_cast<off_t>(kCacheWindow);
+  for (uint64_t window = start / kCacheWindow; window < end / kCacheWindow; ++window) {
+    const auto from = static_cast<off_t>(window * kCacheWindow);
+    sync_file_range(fd_.get(), from, kWindow, SYNC_FILE_RANGE_WRITE);
+    // Several windows back, for pages that were still being written out last time, or were read in again.
+    const off_t back = std::min(from, 8 * kWindow);
+    if (back > 0) posix_fadvise(fd_.get(), from - back, back, POSIX_FADV_DONTNEED);
+  }
+}
+
+Result<> OutputFile::truncate(uint64_t size) {
+  if (ftruncate(fd_.get(), static_cast<off_t>(size)) != 0) return os_error(errno, "cannot shorten " + printable(path_));
+  reserved_ = size;
+  return {};
+}
+
+bool is_being_written(int fd) {
+  struct flock lock{.l_type = F_RDLCK, .l_whence = SEEK_SET};
+  return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+}  // namespace dio::store

@@ -1,0 +1,81 @@
+#include "dio/reader.h"
+
+#include <algorithm>
+#include <mutex>
+#include <ranges>
+#include <unordered_set>
+
+#include "base/errors.h"
+#include "store/block_decoder.h"
+#include "store/index.h"
+
+namespace dio {
+
+struct TraceReader::State {
+  explicit State(store::BlockFile opened) : file(std::move(opened)) {}
+
+  store::BlockFile file;
+  store::Index index;
+  std::vector<BlockInfo> blocks;
+  std::mutex mutex;
+  std::unordered_set<uint64_t> vanished;  // the numbers of listed blocks that were gone when read
+};
+
+TraceReader::TraceReader(std::unique_ptr<State> state) : state_(std::move(state)) {}
+TraceReader::TraceReader(TraceReader&&) noexcept = default;
+TraceReader& TraceReader::operator=(TraceReader&&) noexcept = default;
+TraceReader::~TraceReader() = default;
+
+Result<TraceReader> TraceReader::open(const std::string& path) {
+  DIO_ASSIGN(store::BlockFile file, store::BlockFile::open(path));
+  TraceReader reader(std::make_unique<State>(std::move(file)));
+  DIO_TRY(reader.refresh());
+  return reader;
+}
+
+Result<> TraceReader::refresh() {
+  DIO_TRY(state_->index.update(state_->file));
+  state_->blocks.clear();
+  for (const auto& entry : state_->index.entries()) {
+    if (entry.kind == store::BlockKind::events && entry.events != 0) state_->blocks.push_back(entry);
+  }
+  const uint64_t oldest = state_->blocks.empty() ? UINT64_MAX : state_->blocks.front().number;
+  std::erase_if(state_->vanished, [&](uint64_t number) { return number < oldest; });
+  return {};
+}
+
+const TraceInfo& TraceReader::info() const { return state_->index.info(); }
+std::span<const BlockInfo> TraceReader::blocks() const { return state_->blocks; }
+
+TraceHealth TraceReader::health() const {
+  TraceHealth health = state_->index.health(state_->file);
+  const std::scoped_lock lock(state_->mutex);
+  const bool circular = state_->index.circular();
+  for (const BlockInfo& block : state_->blocks) {
+    if (!state_->vanished.contains(block.number)) continue;
+    health.events -= block.events;
+    health.lost[circular ? Loss::overwritten : Loss::damaged] += block.events;
+  }
+  if (!circular && !state_->vanished.empty()) health.damage.emplace_back("the file changed while it was being read");
+  return health;
+}
+
+Result<> TraceReader::read(const BlockInfo& block, Block& into) const {
+  Block::Storage& storage = into.storage();
+  DIO_ASSIGN(const bool intact, state_->file.read(block.position, storage.sealed));
+  if (intact && storage.sealed.header.number == block.number) return store::decode_block(storage);
+  storage.events.clear();
+  const std::scoped_lock lock(state_->mutex);
+  state_->vanished.insert(block.number);
+  return {};
+}
+
+Result<> TraceReader::read_in_flight(Block& into) const {
+  for (const auto& entry : std::views::reverse(state_->index.entries())) {
+    if (entry.kind == store::BlockKind::in_flight) return read(entry, into);
+  }
+  into.storage().events.clear();
+  return {};
+}
+
+}  // namespace dio

@@ -1,0 +1,98 @@
+// Merges a trace's blocks into one stream by entry time.
+#include <algorithm>
+#include <numeric>
+#include <tuple>
+#include <vector>
+
+#include "base/errors.h"
+#include "dio/reader.h"
+
+namespace dio {
+namespace {
+
+// A block with a long call starts early and is needed again much later, so any number can be open at one moment of
+// trace time. Past this many decoded events, the block needed last is dropped, to be read again.
+constexpr size_t kMostHeldEvents = size_t{2} << 20;
+
+using Moment = std::tuple<int64_t, uint64_t>;
+Moment moment_of(const Event* event) { return {event->time_ns, event->sequence}; }
+
+struct Sorted {
+  Block block;
+  std::vector<const Event*> events;
+};
+
+struct Cursor {
+  Moment next;  // no event that is left comes before this
+  const BlockInfo* info;
+  size_t done = 0;
+  std::unique_ptr<Sorted> held;
+};
+
+class Merger {
+ public:
+  explicit Merger(const TraceReader& reader) : reader_(reader) {
+    for (const BlockInfo& info : reader.blocks()) heap_.push_back({{info.first_ns, 0}, &info, 0, nullptr});
+    std::ranges::make_heap(heap_, std::greater{}, &Cursor::next);
+  }
+
+  Result<> run(const std::function<bool(const Event&)>& visit) {
+    while (!heap_.empty()) {
+      std::ranges::pop_heap(heap_, std::greater{}, &Cursor::next);
+      Cursor& cursor = heap_.back();
+      if (!cursor.held) DIO_TRY(load(cursor));
+      const auto& events = cursor.held->events;
+      const Moment limit = heap_.size() > 1 ? heap_.front().next : Moment{INT64_MAX, UINT64_MAX};
+      for (; cursor.done < events.size() && moment_of(events[cursor.done]) <= limit; ++cursor.done) {
+        if (!visit(*events[cursor.done])) return {};
+      }
+      if (cursor.done < events.size()) {
+        cursor.next = moment_of(events[cursor.done]);
+        std::ranges::push_heap(heap_, std::greater{}, &Cursor::next);
+      } else {
+        release(cursor);
+        heap_.pop_back();
+      }
+    }
+    return {};
+  }
+
+ private:
+  Result<> load(Cursor& cursor) {
+    while (held_events_ > kMostHeldEvents) {
+      release(
+          *std::ranges::max_element(heap_, {}, [](const Cursor& each) { return std::tuple(!!each.held, each.next); }));
+    }
+    cursor.held = spare_ ? std::move(spare_) : std::make_unique<Sorted>();
+    DIO_TRY(reader_.read(*cursor.info, cursor.held->block));
+    const std::span<const Event> events = cursor.held->block.events();
+    cursor.held->events.resize(events.size());
+    std::iota(cursor.held->events.begin(), cursor.held->events.end(), events.data());
+    if (!std::ranges::is_sorted(cursor.held->events, {}, moment_of)) {
+      std::ranges::stable_sort(cursor.held->events, {}, moment_of);
+    }
+    held_events_ += weight(cursor);
+    return {};
+  }
+
+  void release(Cursor& cursor) {
+    held_events_ -= weight(cursor);
+    spare_ = std::move(cursor.held);
+  }
+
+  // Even a block of one event has its buffers.
+  static size_t weight(const Cursor& cursor) { return std::max<size_t>(cursor.held->events.capacity(), 2048); }
+
+  const TraceReader& reader_;
+  std::vector<Cursor> heap_;
+  std::unique_ptr<Sorted> spare_;
+  size_t held_events_ = 0;
+};
+
+}  // namespace
+
+Result<> TraceReader::each_in_time_order(const std::function<bool(const Event&)>& visit) const {
+  return Merger(*this).run(visit);
+}
+
+}  // namespace dio

@@ -1,0 +1,60 @@
+// Appends blocks to a trace file and numbers their events. For one thread at a time.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/units.h"
+#include "dio/trace.h"
+#include "store/format.h"
+#include "store/output_file.h"
+
+namespace dio::store {
+
+// The least that max_size and keep can be.
+inline constexpr uint64_t kSmallestLimit = kMiB;
+
+struct WriterOptions {
+  std::string path;
+  std::optional<Owner> owner;
+  std::optional<uint64_t> min_free;
+  uint64_t max_size = 0;  // refuse blocks beyond this size of file; 0 for no limit
+  uint64_t keep = 0;      // at this size, go back and overwrite the oldest blocks; 0 for never
+};
+
+class TraceWriter {
+ public:
+  // `info.id` comes from make_trace_id.
+  static Result<TraceWriter> create(const WriterOptions& options, const TraceInfo& info);
+
+  // `lost` holds the totals so far. Once this fails, for lack of space or anything else, it goes on failing, and
+  // counts the events that it refuses as lost. finish still works.
+  Result<> append(SealedBlock block, const Losses& lost);
+
+  // Marks the trace as ended, in room that was saved for it.
+  Result<> finish(const TraceInfo& info, const Losses& lost);
+
+  uint64_t events() const { return events_; }
+  uint64_t refused() const { return refused_; }
+  uint64_t size() const { return size_; }
+
+ private:
+  TraceWriter(OutputFile file, WriterOptions options, const TraceId& id)
+      : file_(std::move(file)), options_(std::move(options)), id_(id) {}
+  Result<> make_room(uint64_t size);
+  Result<> write(SealedBlock& block, const Losses& lost);
+
+  OutputFile file_;
+  WriterOptions options_;
+  TraceId id_;
+  uint64_t position_ = sizeof(FileHeader);
+  uint64_t size_ = 0;
+  uint64_t lap_start_ = 0;  // just after the start block
+  uint64_t end_room_ = 0;
+  uint64_t blocks_ = 0;
+  uint64_t events_ = 0;
+  uint64_t refused_ = 0;
+  std::optional<Error> failure_;
+};
+
+}  // namespace dio::store
