@@ -15,6 +15,7 @@ find_package(fmt REQUIRED)
 add_subdirectory(src/base)
 add_subdirectory(src/model)
 add_subdirectory(src/store)
+add_subdirectory(exporters/bulk)
 
 if(DIO_TESTS)
   enable_testing()

@@ -1,8 +1,8 @@
 // A client for the bulk API of Elasticsearch and OpenSearch, for any JSON documents.
 //
 // Each document is sent as `create` under an id that the caller chooses, so sending it again can never double it.
-// The client has no thread of its own: requests move, and callbacks run, only inside its functions. One thread at a
-// time may use a client, a callback must not call it, and a forked child must leave it alone.
+// Requests move, and callbacks run, only inside the client's functions; it starts threads only to look up host names.
+// One thread at a time may use a client, a callback must not call it or throw, and a forked child must leave it alone.
 #pragma once
 
 #include <chrono>
@@ -81,7 +81,7 @@ struct Options {
   std::chrono::milliseconds request_timeout{60'000};
   std::chrono::milliseconds first_backoff{100};  // doubles with each failure, with jitter
   std::chrono::milliseconds max_backoff{10'000};
-  // Give up when documents have been failing for this long with none settled. Zero never gives up.
+  // Give up at the first failure after documents have been failing for this long with none settled. Zero: never.
   std::chrono::milliseconds deadline{120'000};
 
   // Called once for each document, in no set order.

@@ -1,0 +1,106 @@
+#include "bulk/http/login.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "base/escape.h"
+#include "base/text.h"
+
+namespace dio::bulk {
+namespace {
+
+constexpr size_t kLongestQuote = 500;
+constexpr size_t kLongestSearch = 65536;  // far past the quote, so that no secret is cut in half before it is masked
+
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    uint32_t bits = 0;
+    for (size_t i = 0; i < group.size(); ++i) bits |= uint32_t{static_cast<uint8_t>(group[i])} << (16 - 8 * i);
+    for (size_t i = 0; i < 4; ++i) text += i <= group.size() ? kDigits[(bits >> (18 - 6 * i)) & 63] : '=';
+  }
+  return text;
+}
+
+std::string basic_token(const std::string& user, const std::string& password) { return base64(user + ":" + password); }
+
+// Base64 has no colon, so the two forms cannot be confused.
+std::string key_token(const std::string& key) { return key.find(':') == std::string::npos ? key : base64(key); }
+
+bool fits_header(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+}
+
+Error bad_login(std::string cause, std::string hint) {
+  return {"cannot use the credentials", std::move(cause), std::move(hint)};
+}
+
+}  // namespace
+
+Login::Login(const Options& options, const std::vector<Endpoint>& nodes) : signs_(!options.aws_region.empty()) {
+  for (const Endpoint& node : nodes) {
+    if (!node.user.empty())
+      url_secrets_.insert(url_secrets_.end(), {basic_token(node.user, node.password), node.password});
+  }
+  if (const size_t at = options.proxy.rfind('@'); at != std::string::npos) {
+    url_secrets_.push_back(options.proxy.substr(0, at));
+  }
+}
+
+Result<> Login::set(Credentials credentials) {
+  Credentials& next = credentials;
+  for (std::string* token : {&next.api_key, &next.aws_access_key, &next.aws_secret_key, &next.aws_session_token}) {
+    *token = std::string(trim(*token));  // a key read from a file ends in a newline
+    if (!fits_header(*token))
+      return bad_login("a key holds a space or a character outside ASCII", "copy the key again");
+  }
+  const bool basic = !next.user.empty();
+  const bool keyed = !next.api_key.empty();
+  const bool aws = !next.aws_access_key.empty();
+  if ((basic && keyed) || (aws && (basic || keyed))) {
+    return bad_login("there is more than one way to log in", "give a user, an API key or AWS keys, but only one");
+  }
+  if (!basic && !next.password.empty()) return bad_login("there is a password but no user", "give the user too");
+  if (next.user.find(':') != std::string::npos) {
+    return bad_login("the user's name holds a colon", "give the user and the password separately");
+  }
+  if (aws != signs_ || aws == next.aws_secret_key.empty()) {
+    return bad_login("SigV4 is only partly set up", "give an AWS access key, its secret key and a region");
+  }
+
+  old_secrets_ = std::exchange(
+      secrets_, {basic ? basic_token(next.user, next.password) : "", next.password, key_token(next.api_key),
+                 next.api_key.substr(next.api_key.find(':') + 1), next.aws_secret_key, next.aws_session_token});
+  credentials_ = std::move(next);
+  return {};
+}
+
+std::string Login::header(const Endpoint& node) const {
+  if (signs_)
+    return credentials_.aws_session_token.empty() ? "" : "x-amz-security-token: " + credentials_.aws_session_token;
+  if (!credentials_.api_key.empty()) return "Authorization: ApiKey " + key_token(credentials_.api_key);
+  if (!credentials_.user.empty())
+    return "Authorization: Basic " + basic_token(credentials_.user, credentials_.password);
+  if (!node.user.empty()) return "Authorization: Basic " + basic_token(node.user, node.password);
+  return {};
+}
+
+std::string Login::sanitize(std::string_view text) const {
+  constexpr std::string_view kMask = "***";
+  std::string clean(trim(text).substr(0, kLongestSearch));
+  for (const auto* list : {&secrets_, &old_secrets_, &url_secrets_}) {
+    for (const std::string& secret : *list) {
+      if (secret.empty()) continue;
+      for (size_t at = 0; (at = clean.find(secret, at)) != std::string::npos; at += kMask.size()) {
+        clean.replace(at, secret.size(), kMask);
+      }
+    }
+  }
+  if (clean.size() > kLongestQuote) clean.replace(kLongestQuote, std::string::npos, "...");
+  return printable(clean);
+}
+
+}  // namespace dio::bulk

@@ -1,0 +1,39 @@
+// Plain HTTP through io_uring: a connection for each slot.
+#include <algorithm>
+#include <deque>
+
+#include "bulk/http/carrier.h"
+#include "bulk/http/ring_connection.h"
+
+namespace dio::bulk {
+namespace {
+
+class RingCarrier final : public Carrier {
+ public:
+  RingCarrier(Loop& loop, const Options& options, size_t slots) {
+    while (connections_.size() < slots) connections_.emplace_back(loop, options);
+  }
+
+  void start(Exchange& exchange) override { connections_[exchange.slot].start(exchange); }
+
+  void advance(int64_t now) override {
+    for (RingConnection& connection : connections_) connection.advance(now);
+  }
+
+  int64_t due() const override {
+    int64_t first = kNever;
+    for (const RingConnection& connection : connections_) first = std::min(first, connection.due());
+    return first;
+  }
+
+ private:
+  std::deque<RingConnection> connections_;
+};
+
+}  // namespace
+
+std::unique_ptr<Carrier> make_ring_carrier(Loop& loop, const Options& options, size_t slots) {
+  return std::make_unique<RingCarrier>(loop, options, slots);
+}
+
+}  // namespace dio::bulk
