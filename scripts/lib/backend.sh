@@ -91,7 +91,9 @@ install_server() {
   echo "$engine $version" >"$state/installed"
 }
 
-# A self-signed certificate, which is its own CA, and a random password for the user "elastic".
+# A self-signed certificate, which is its own CA, and a random password for two users: "elastic", and "writer", who
+# may only add documents to dio-*. These live in files, as this distribution cannot make the index that users and API
+# keys are otherwise kept in.
 set_up_security() {
   [[ ! -f $state/ca.pem ]] || return 0
   need_packages openssl
@@ -102,6 +104,11 @@ set_up_security() {
   (umask 077 && openssl rand -hex 16 >"$state/password")
   (cd "$state/server" && "${server_user[@]}" env "$(java_setting)" \
     bin/elasticsearch-keystore add -xf bootstrap.password <"$state/password" >&2)
+  echo 'writer: {indices: [{names: ["dio-*"], privileges: [create_doc, auto_configure]}]}' |
+    "${server_user[@]}" tee "$config/roles.yml" >/dev/null
+  (cd "$state/server" && cat "$state/password" "$state/password" |
+    "${server_user[@]}" env "$(java_setting)" bin/elasticsearch-users useradd writer -r writer >/dev/null 2>&1) ||
+    die "cannot add the user writer in $config"
   "${server_user[@]}" cat "$config/http.pem" >"$state/ca.pem"
 }
 

@@ -20,7 +20,7 @@ constexpr int64_t kLookupCheck = 2 * kMillisecond;
 
 iovec piece(std::string_view bytes, size_t skip) {
   bytes.remove_prefix(std::min(skip, bytes.size()));
-  return {const_cast<char*>(bytes.data()), bytes.size()};  // NOLINT(*-const-cast): sendmsg only reads it
+  return {const_cast<char*>(bytes.data()), bytes.size()};
 }
 
 }  // namespace
