@@ -1,0 +1,1 @@
+dio_library(formats USES dio_model)

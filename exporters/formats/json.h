@@ -1,0 +1,35 @@
+// The event document, as `show --format json` prints it and a backend indexes it. docs/events.md lists its fields.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dio/event.h"
+#include "dio/trace.h"
+
+namespace dio {
+
+// For one thread at a time. Once it and `out` are warm, it does not allocate.
+class JsonEncoder {
+ public:
+  explicit JsonEncoder(const TraceInfo& info);
+
+  // One JSON object, with no newline.
+  void append(std::string& out, const Event& event);
+
+ private:
+  void append_process(std::string& out, const Event& event);
+  void append_dio(std::string& out, const Event& event);
+  void append_arguments(std::string& out, const Event& event, std::string_view group);
+  void append_argument(std::string& out, const Argument& argument);
+  const std::string& error_member(int64_t ret);
+
+  // Members that many documents share, ready to copy.
+  std::string host_;
+  std::vector<std::string> actions_;  // by Call::id
+  std::vector<std::string> kinds_;    // by Call::id: source and category
+  std::vector<std::string> errors_;   // by errno, made on first use
+  std::string words_;                 // scratch
+};
+
+}  // namespace dio

@@ -1,0 +1,244 @@
+#include "formats/text.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <ctime>
+#include <iterator>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/units.h"
+#include "formats/digits.h"
+#include "model/calls.h"
+#include "model/names.h"
+
+namespace dio {
+namespace {
+
+// The closing delimiter is escaped inside, so that a name cannot pass for the rest of a line.
+void append_enclosed(std::string& out, char open, std::string_view name, char close) {
+  out += open;
+  for (size_t at = 0; (at = name.find(close)) != std::string_view::npos; name.remove_prefix(at + 1)) {
+    append_printable(out, name.substr(0, at));
+    out += "\\x";
+    append_digits<2, 16>(out, static_cast<uint8_t>(close));
+  }
+  append_printable(out, name);
+  out += close;
+}
+
+void append_file(std::string& out, const File* file) {
+  if (file == nullptr) return;
+  if (!file->path.empty() || !file->label.empty()) {
+    append_enclosed(out, '<', file->path.empty() ? file->label : file->path, '>');
+  } else if (file->type != FileType::unknown) {
+    fmt::format_to(std::back_inserter(out), "<{}:[{}]>", name_of(file->type), file->inode);
+  }
+  if (file->path_truncated) out += "(truncated)";
+  if (file->deleted) out += "(deleted)";
+}
+
+void append_argument(std::string& out, const Argument& argument) {
+  const Parameter& about = parameter(argument.id);
+  if (about.kind == ValueKind::text) {
+    append_enclosed(out, '"', argument.text, '"');
+  } else if (about.kind == ValueKind::text_list) {
+    out += '[';
+    for (std::string_view rest = argument.text; !rest.empty();) {
+      const std::string_view piece = rest.substr(0, rest.find('\0'));
+      append_enclosed(out, '"', piece, '"');
+      rest.remove_prefix(std::min(piece.size() + 1, rest.size()));
+      if (!rest.empty()) out += ", ";
+    }
+    out += ']';
+  } else if ((about.id == Arg::dirfd || about.id == Arg::dirfd2) && static_cast<int>(argument.number) == AT_FDCWD) {
+    out += "AT_FDCWD";
+  } else {
+    append_value(out, about, argument.number);
+  }
+}
+
+// Writes "name(arguments) = result". Each part of the event appears once: in its slot of the call if it has one, and
+// otherwise after the slots, under its name.
+class CallText {
+ public:
+  CallText(std::string& out, const Event& event)
+      : out_(out),
+        event_(event),
+        spec_(spec_of(*event.call)),
+        file_(event.file),
+        file2_(event.file2),
+        fields_(event.flags) {}
+
+  void write() {
+    const File* returned = nullptr;
+    if (event_.has(Event::kHasResult) && event_.ret >= 0) {
+      if (spec_.has(kOpens)) returned = std::exchange(file_, nullptr);
+      if (spec_.has(kAccepts)) returned = std::exchange(file2_, nullptr);
+    }
+    if (spec_.source == Source::io_uring || spec_.source == Source::aio) (out_ += name_of(spec_.source)) += ':';
+    (out_ += spec_.name) += '(';
+    first_ = out_.size();
+    for (const Slot& slot : spec_.slots) write_slot(slot);
+    write_rest();
+    out_ += ')';
+    write_result();
+    append_file(out_, returned);
+  }
+
+ private:
+  std::string& next() { return out_.size() == first_ ? out_ : out_ += ", "; }
+
+  bool take(Event::Flag field) { return (std::exchange(fields_, fields_ & ~field) & field) != 0; }
+
+  const Argument* write_argument(Arg id, std::string_view prefix = {}) {
+    const Argument* argument = event_.find(id);
+    if (argument == nullptr) return nullptr;
+    written_ |= bit_of(*argument);
+    append_argument(next() += prefix, *argument);
+    return argument;
+  }
+  uint64_t bit_of(const Argument& argument) const { return uint64_t{1} << (&argument - event_.args.data()) % 64; }
+
+  void write_fd() {
+    if (!take(Event::kHasFd)) return;
+    append_number(next(), event_.fd);
+    append_file(out_, std::exchange(file_, nullptr));
+  }
+
+  void write_with_file(Arg id, const File*& file) {
+    if (write_argument(id) != nullptr) append_file(out_, std::exchange(file, nullptr));
+  }
+
+  void write_path(Arg id, const File*& file) {
+    const Argument* given = write_argument(id);
+    if (given == nullptr) next() += '?';
+    const File* found = std::exchange(file, nullptr);
+    if (found == nullptr) return;
+    if (given == nullptr || given->text != found->path || found->deleted || found->path_truncated) {
+      append_file(out_, found);
+    }
+  }
+
+  void write_size(std::string_view prefix) {
+    if (take(Event::kHasSize)) append_number(next() += prefix, event_.size);
+  }
+
+  void write_offset() {
+    if (take(Event::kHasOffset)) append_number(next() += '@', static_cast<int64_t>(event_.offset));
+  }
+
+  void write_slot(const Slot& slot) {
+    switch (slot.role) {
+      case Role::value:
+      case Role::text:
+        // The arguments of process events have no order that anyone knows by heart.
+        if (spec_.source != Source::process) write_argument(slot.arg);
+        break;
+      case Role::fd: write_fd(); break;
+      case Role::fd2: write_with_file(Arg::fd2, file2_); break;
+      case Role::fd_pair:
+        write_fd();
+        write_with_file(Arg::fd2, file2_);
+        break;
+      case Role::dirfd: write_argument(Arg::dirfd); break;
+      case Role::dirfd2: write_argument(Arg::dirfd2); break;
+      case Role::path: write_path(Arg::path, file_); break;
+      case Role::path2: write_path(Arg::path2, file2_); break;
+      case Role::size: write_size(""); break;
+      case Role::offset:
+      case Role::offset_pointer: write_offset(); break;
+      case Role::offset_pointer2: write_argument(Arg::offset2, "@"); break;
+      case Role::create_mode: write_argument(Arg::mode); break;
+      case Role::open_how:
+        for (const Arg id : {Arg::open_flags, Arg::mode, Arg::resolve}) write_argument(id);
+        break;
+      case Role::fcntl_argument:
+        for (const Arg id : {Arg::fcntl_argument, Arg::lock_type, Arg::whence}) write_argument(id);
+        break;
+      case Role::mapped_address: write_with_file(Arg::memory_address, file_); break;
+      case Role::address_in:
+      case Role::address_out:
+      case Role::message:
+      case Role::messages: write_argument(Arg::address); break;
+      default: break;
+    }
+  }
+
+  void write_rest() {
+    write_fd();
+    for (const File* file : {file_, file2_}) {
+      if (file != nullptr) append_file(next(), file);
+    }
+    write_size("size=");
+    write_offset();
+    for (const Argument& argument : event_.args) {
+      if ((written_ & bit_of(argument)) == 0) append_argument((next() += argument.name()) += '=', argument);
+    }
+  }
+
+  void write_result() {
+    const auto sink = std::back_inserter(out_);
+    if (!event_.has(Event::kHasResult)) {
+      if (spec_.source != Source::process) out_ += " = ?";
+    } else if (event_.restarted()) {
+      fmt::format_to(sink, " = ? {} (Interrupted by a signal)", error_name(event_.ret));
+    } else if (event_.failed()) {
+      const char* meaning = strerrordesc_np(static_cast<int>(-event_.ret));
+      fmt::format_to(sink, " = -1 {} ({})", error_name(event_.ret), meaning != nullptr ? meaning : "Unknown error");
+    } else if (spec_.has(kMaps)) {
+      fmt::format_to(sink, " = {:#x}", static_cast<uint64_t>(event_.ret));
+    } else {
+      append_number(out_ += " = ", event_.ret);
+    }
+  }
+
+  std::string& out_;
+  const Event& event_;
+  const CallSpec& spec_;
+  size_t first_ = 0;  // where the first argument goes
+  // What is still to be written, and a bit for each argument that has been.
+  const File* file_;
+  const File* file2_;
+  uint32_t fields_;
+  uint64_t written_ = 0;
+};
+
+}  // namespace
+
+TextEncoder::TextEncoder(const TraceInfo& /*info*/) { tzset(); }
+
+void TextEncoder::append_time(std::string& out, int64_t time_ns) {
+  const int64_t before_epoch = time_ns % kSecond < 0 ? 1 : 0;
+  const time_t second = time_ns / kSecond - before_epoch;
+  if (second_ != second) {
+    tm local{};
+    localtime_r(&second, &local);
+    clock_ = fmt::format("{:02}:{:02}:{:02}.", local.tm_hour, local.tm_min, local.tm_sec);
+    second_ = second;
+  }
+  out += clock_;
+  append_digits<6>(out, static_cast<uint64_t>((time_ns % kSecond + before_epoch * kSecond) / kMicrosecond));
+}
+
+void TextEncoder::append(std::string& out, const Event& event) {
+  append_time(out, event.time_ns);
+  append_number(out += ' ', event.thread->tid);
+  append_enclosed(out, '<', event.thread->name, '>');
+  CallText(out += ' ', event).write();
+  if (event.has(Event::kHasDuration)) {
+    append_number(out += " <", event.duration_ns / kSecond);
+    append_digits<9>(out += '.', event.duration_ns % kSecond);
+    out += '>';
+  }
+  if (event.has(Event::kUnfinished)) out += " [unfinished]";
+  if (event.has(Event::kOffsetUncertain)) out += " [offset uncertain]";
+  if (event.disk_read_bytes != 0) out += " [" + format_size(event.disk_read_bytes) + " from disk]";
+  out += '\n';
+}
+
+}  // namespace dio

@@ -1,0 +1,52 @@
+// Where an analysis gets its events, so that it need not know whether they lie in a file or on a backend.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "dio/event.h"
+#include "dio/result.h"
+#include "dio/trace.h"
+
+namespace dio {
+
+// Some events, valid during the call that hands them over. Their `thread`, `file` and `file2` point into `threads`
+// and `files`, so an index can stand for the entry. Entries that no event uses may be there too.
+struct EventBatch {
+  std::span<const Event> events;
+  std::span<const Thread> threads;
+  std::span<const File> files;
+};
+
+// True for the events to keep. Called from several threads at once.
+using EventPredicate = std::function<bool(const Event&)>;
+
+class EventSource {
+ public:
+  virtual ~EventSource() = default;
+
+  virtual const TraceInfo& info() const = 0;
+  // Of the whole trace, whatever the predicate. Ask after reading, which can find more missing.
+  virtual TraceHealth health() const = 0;
+  // Whether a predicate leaves events out.
+  virtual bool narrowed() const = 0;
+
+  // Hands over every event once, in any order, from up to workers() threads. Calls with the same `worker`, which is
+  // below workers(), never overlap.
+  virtual size_t workers() const = 0;
+  virtual Result<> each_batch(const std::function<void(size_t worker, const EventBatch&)>& visit) = 0;
+
+  // By entry time, then by sequence, until `visit` returns false.
+  virtual Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) = 0;
+
+  // The calls that had been running for over a second when the tracer last looked. None once the trace has ended,
+  // since they are then among its events.
+  virtual Result<> each_in_flight(const std::function<void(const Event&)>& visit) = 0;
+};
+
+// A trace file, as far as it has been written now.
+Result<std::unique_ptr<EventSource>> open_trace(const std::string& path, EventPredicate predicate = {});
+
+}  // namespace dio
