@@ -1,0 +1,1 @@
+dio_test(model TIER unit USES dio_model)

@@ -1,0 +1,1 @@
+dio_test(store TIER unit USES dio_traces)

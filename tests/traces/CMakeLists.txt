@@ -1,0 +1,1 @@
+dio_library(traces USES dio_store dio_support)
