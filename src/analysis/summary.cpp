@@ -178,7 +178,7 @@ class alignas(64) Tally {
       if (event.file2 != event.file) count(target, false, false);
       count_transfer(target.writes, target.bytes_written, event);
     }
-    if (event.call == major_faults_) {
+    if (event.call->source == Source::process && event.call->name == "major_faults") {
       if (const Argument* faults = event.find(Arg::count)) thread.major_faults += faults->number;
     }
     if (unfinished && event.duration_ns > kSecond) add_in_flight(event);
@@ -207,7 +207,6 @@ class alignas(64) Tally {
   }
 
   size_t top_;
-  const Call* major_faults_ = find_call("major_faults", Source::process);
   std::vector<CallSummary> calls_{calls().size()};  // by Call::id
   int64_t first_ns_ = INT64_MAX;
   int64_t last_ns_ = INT64_MIN;
