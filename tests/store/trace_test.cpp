@@ -59,7 +59,7 @@ TEST_F(Trace, ReadsInTimeOrderHoweverBlocksOverlap) {
     auto events = make.random_events(3300);
     for (size_t at = 0; at < events.size(); at += per_block) events[at].time_ns = kSomeTime;
     write_trace(path, events, per_block);
-    std::ranges::stable_sort(events, {}, &Event::time_ns);
+    std::ranges::sort(events, {}, [](const Event& event) { return std::pair(event.time_ns, event.sequence); });
     std::vector<std::string> seen;
     const auto reader = must(TraceReader::open(path));
     must(reader.each_in_time_order([&](const Event& event) {
