@@ -12,9 +12,11 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
+add_subdirectory(bpf)
 add_subdirectory(src/base)
 add_subdirectory(src/model)
 add_subdirectory(src/store)
+add_subdirectory(src/capture)
 add_subdirectory(exporters/bulk)
 
 if(DIO_TESTS)

@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// All that the kernel programs and user space share. Both compile this file, and ship together, so it can change
+// freely: none of it is stored.
+#pragma once
+
+#include <linux/types.h>
+
+// Limits
+
+#define DIO_SYSCALLS 512
+#define DIO_MAX_CPUS 4096
+#define DIO_MAX_RINGS 257  // one a CPU, shared beyond 256, and one for scans
+#define DIO_FILE_SLOTS 16384
+#define DIO_THREAD_SLOTS 1024
+#define DIO_TEXT_BYTES 4096  // of a path, a command line or file content
+#define DIO_MAX_NAMES 16     // of --comm
+#define DIO_MAX_FILTER_DEPTH 63
+
+// What to do for each call
+
+enum dio_trait {
+  DIO_ONE_FD = 1 << 0,  // all there is to read is one descriptor and the registers
+  DIO_BRIEF = 1 << 1,   // struct dio_record alone holds the event
+  DIO_READS = 1 << 2,
+  DIO_WRITES = 1 << 3,
+  DIO_COPIES = 1 << 4,  // from the first file to the second; its offsets are pointers
+  DIO_USES_POSITION = 1 << 5,
+  DIO_OPENS = 1 << 6,
+  DIO_ACCEPTS = 1 << 7,
+  DIO_REPLACES = 1 << 8,
+  DIO_MAPS = 1 << 9,
+  DIO_BY_ADDRESS = 1 << 10,  // its file is the one mapped at its first argument
+};
+
+enum dio_data { DIO_DATA_NONE, DIO_DATA_BUFFER, DIO_DATA_IOVECS, DIO_DATA_MESSAGE };
+
+enum dio_extra {
+  DIO_EXTRA_NONE,
+  DIO_EXTRA_STRING,
+  DIO_EXTRA_OPEN_HOW,
+  DIO_EXTRA_LOCK,
+  DIO_EXTRA_FD_PAIR,
+  DIO_EXTRA_ADDRESS_IN,
+  DIO_EXTRA_ADDRESS_OUT,
+  DIO_EXTRA_MESSAGE,
+};
+
+// As the position of an argument: the call has none. The value there is 0.
+#define DIO_NO_ARG 7
+
+// A row of the call table, as the kernel needs it. Arrays are indexed by the call's first and second file.
+struct __attribute__((aligned(8))) dio_plan {
+  __u16 call;  // Call::id + 1, or 0 if the call is not traced
+  __u16 traits;
+  __u8 fd[2];  // beside a path, its directory
+  __u8 path[2];
+  __u8 offset[2];
+  __u8 size;
+  __u8 rw_flags;
+  __u8 data;
+  __u8 data_kind;
+  __u8 extra;  // an argument that points to something worth keeping
+  __u8 extra_kind;
+};
+
+enum dio_process_event { DIO_FORK, DIO_EXEC, DIO_EXIT, DIO_MAJOR_FAULTS, DIO_PROCESS_EVENTS };
+
+// Settings, fixed before loading, so that the verifier removes the code for all that is off
+
+enum dio_verdict { DIO_INCLUDED = 1, DIO_EXCLUDED = 2 };
+
+struct dio_settings {
+  struct dio_plan plans[DIO_SYSCALLS];
+  __u16 process_calls[DIO_PROCESS_EVENTS];  // as dio_plan.call
+  __u8 ring_of_cpu[DIO_MAX_CPUS];
+  __u32 scan_ring;
+  __u32 wake_bytes;  // wake a consumer each time its ring has taken this much
+
+  __u8 everything;
+  __u8 by_cgroup;
+  __u8 name_count;
+  __u64 names[DIO_MAX_NAMES][2];       // padded with zeros
+  __u64 name_masks[DIO_MAX_NAMES][2];  // the name and its NUL; what follows in a task's name is left over
+
+  __u8 path_verdicts;  // the dio_verdict bits that any filter has
+  __u8 failed_only;
+  __u16 file_types;  // a bit for each dio_file_type, or 0 for all
+  __u32 content_bytes;
+  __u64 min_latency_ns;
+
+  // From btrfs's own BTF, since it is usually a module. All 0 without it.
+  __u32 btrfs_vfs_inode;
+  __u32 btrfs_root;
+  __u32 btrfs_device;
+};
+
+// Keys of the map of wanted targets: one of these, shifted left by 56, with a pid, a tid or a cgroup's id.
+enum dio_target_kind { DIO_TARGET_PROCESS = 1, DIO_TARGET_THREAD, DIO_TARGET_CGROUP };
+
+// Keys of the map of path filters: this hash over the bytes of a path, ended before each slash and after the last
+// byte. The root is "".
+#define DIO_PATH_HASH_START 0xcbf29ce484222325ULL
+#define DIO_PATH_HASH_STEP(hash, byte) ((((hash) ^ (hash) >> 29) + (__u8)(byte)) * 0x9e3779b97f4a7c15ULL)
+#define DIO_PATH_HASH_END(hash) ((hash) & ~3ULL)
+
+// What changes while tracing
+
+enum dio_scan { DIO_SCAN_MARK, DIO_SCAN_REPORT };
+
+struct dio_control {
+  // Set by the hello program.
+  __u64 clock_ns;
+  __u64 pid_namespace;
+  __u32 pid_level;
+  __u32 tracer_tgid;
+
+  __u32 launch_pid;  // traced from its exec on; cleared then
+  __u32 scan;        // dio_scan: what the next run of the task iterator does
+  __u64 slow_ns;     // it reports the calls that have run this long
+  __s64 scan_count;  // tasks newly marked, or found alive
+  __s64 live;        // traced tasks that have not exited
+};
+
+enum dio_loss { DIO_RING_FULL, DIO_NO_MEMORY, DIO_MISSED_EXIT, DIO_UNSUPPORTED_ABI, DIO_LOSSES };
+
+// Records
+
+enum dio_record_flag {
+  DIO_NO_ENTRY = 1 << 0,
+  DIO_UNFINISHED = 1 << 1,
+  DIO_HAS_SIZE = 1 << 2,
+  DIO_HAS_OFFSET = 1 << 3,
+  DIO_HAS_OFFSET2 = 1 << 4,
+  DIO_OFFSET_UNCERTAIN = 1 << 5,
+  DIO_HAS_DISK_READ = 1 << 6,
+  DIO_NAMED = 1 << 7,  // the first file is the given path; the record's file, if any, is where that starts
+  DIO_NAMED2 = 1 << 8,
+};
+
+// In place of a slot.
+#define DIO_NO_FILE 0xffff
+#define DIO_UNCACHED 0xfffe  // described in this record, for this record only
+
+struct dio_record {
+  __u16 call;  // Call::id
+  __u16 flags;
+  __u16 thread;  // slots in the ring's tables
+  __u16 file;
+  __u32 cpu;
+  __s32 fd;
+  __u64 time_ns;  // monotonic
+  __u64 duration_ns;
+  __s64 ret;
+  __u64 size;
+  __u64 offset;
+  __u64 disk_read_bytes;
+};
+
+// A long record is followed by these parts, in this order. A thread or file that comes with a slot stays in that slot
+// for later records of the same ring.
+enum dio_part {
+  DIO_PART_THREAD,  // struct dio_thread
+  DIO_PART_FILE,    // the path, then struct dio_file
+  DIO_PART_FILE2,
+  DIO_PART_TEXT,   // the path as given, with its NUL; or file content
+  DIO_PART_TEXT2,  // the second path as given; or the plan's extra
+  DIO_PARTS,
+};
+
+struct dio_long_record {
+  struct dio_record head;
+  __u16 file2;
+  __u16 part_sizes[DIO_PARTS];
+  __u32 unused;
+  __u64 offset2;
+  __u64 args[8];  // six, and zeros
+};
+
+struct dio_thread {
+  __u32 pid;
+  __u32 tid;
+  __u32 parent_pid;
+  __u32 uid;
+  char name[16];
+  char process_name[16];
+  char title[128];
+  char cgroup[96];  // the nearest one whose name is long enough to hold a container's id
+};
+
+enum dio_file_type {
+  DIO_TYPE_FILE = 1,
+  DIO_TYPE_DIR,
+  DIO_TYPE_SYMLINK,
+  DIO_TYPE_SOCKET,
+  DIO_TYPE_PIPE,
+  DIO_TYPE_BLOCK,
+  DIO_TYPE_CHAR,
+  DIO_TYPE_OTHER,
+};
+
+enum dio_file_flag {
+  DIO_DELETED = 1 << 0,
+  DIO_TRUNCATED = 1 << 1,
+  DIO_PSEUDO = 1 << 2,     // in no directory: the text is a slash and the kernel's name for it
+  DIO_TEMPORARY = 1 << 3,  // from O_TMPFILE: the last component is made up
+  DIO_SHARED_INODE = 1 << 4,
+};
+
+struct dio_file {
+  __u64 inode;
+  __u32 device;  // the kernel's form: major << 20 | minor
+  __u32 generation;
+  __u8 type;
+  __u8 flags;
+  char filesystem[18];
+  // For a socket.
+  __u16 family;
+  __u16 local_port;
+  __be16 peer_port;
+  __u8 local_address[16];
+  __u8 peer_address[16];
+};

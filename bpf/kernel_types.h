@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The kernel's types, with only the fields that are read. libbpf finds each field in the running kernel, so neither
+// their order nor the build host's kernel matters. Every type here must exist in every supported kernel's own BTF:
+// for one that is missing, libbpf searches modules, which takes CAP_SYS_ADMIN.
+#pragma once
+
+#include <linux/types.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+  int counter;
+} atomic_t;
+typedef struct {
+  __s64 counter;
+} atomic64_t;
+typedef struct {
+  __u32 val;
+} kuid_t;
+typedef struct {
+  unsigned long sig[1];
+} sigset_t;
+
+struct timespec64 {
+  __s64 tv_sec;
+};
+
+struct qstr {
+  __u64 hash_len;
+  const unsigned char* name;
+};
+struct hlist_bl_node {
+  struct hlist_bl_node** pprev;
+};
+struct dentry {
+  struct hlist_bl_node d_hash;
+  struct dentry* d_parent;
+  struct qstr d_name;
+  struct inode* d_inode;
+  struct super_block* d_sb;
+};
+struct vfsmount {
+  struct dentry* mnt_root;
+  struct super_block* mnt_sb;
+};
+struct mount {
+  struct mount* mnt_parent;
+  struct dentry* mnt_mountpoint;
+  struct vfsmount mnt;
+  struct mnt_namespace* mnt_ns;
+};
+struct path {
+  struct vfsmount* mnt;
+  struct dentry* dentry;
+};
+struct file_system_type {
+  const char* name;
+};
+struct super_block {
+  __u32 s_dev;
+  struct file_system_type* s_type;
+  unsigned long s_magic;
+};
+struct inode {
+  unsigned short i_mode;
+  struct super_block* i_sb;
+  unsigned long i_ino;
+  long long i_size;
+  __u32 i_generation;
+};
+struct file {
+  struct path f_path;
+  unsigned int f_flags;
+  unsigned int f_mode;
+  long long f_pos;
+  void* private_data;
+  atomic64_t f_count;
+};
+struct file___since_6_13 {
+  struct {
+    atomic64_t refcnt;
+  } f_ref;  // one less than the count
+};
+struct fdtable {
+  unsigned int max_fds;
+  struct file** fd;
+};
+struct files_struct {
+  atomic_t count;
+  struct fdtable* fdt;
+};
+struct fs_struct {
+  struct path root;
+  struct path pwd;
+};
+
+struct in6_addr {};
+struct sock_common {
+  __be32 skc_daddr;
+  __be32 skc_rcv_saddr;
+  __be16 skc_dport;
+  __u16 skc_num;
+  unsigned short skc_family;
+  struct in6_addr skc_v6_daddr;
+  struct in6_addr skc_v6_rcv_saddr;
+};
+struct socket {
+  struct sock* sk;
+};
+
+struct kernfs_node {
+  struct kernfs_node* parent;
+  const char* name;
+  __u64 id;
+};
+struct kernfs_node___since_6_15 {
+  struct kernfs_node* __parent;
+};
+struct cgroup {
+  struct kernfs_node* kn;
+};
+struct css_set {
+  struct cgroup* dfl_cgrp;
+};
+
+struct upid {
+  int nr;
+  struct pid_namespace* ns;
+};
+struct pid {
+  unsigned int level;
+  struct upid numbers[1];
+};
+struct cred {
+  kuid_t euid;
+};
+struct mm_struct {
+  unsigned long arg_start;
+  unsigned long arg_end;
+};
+struct vm_area_struct {
+  struct file* vm_file;
+};
+struct sigpending {
+  sigset_t signal;
+};
+struct signal_struct {
+  atomic_t live;
+  int group_exit_code;
+};
+struct task_io_accounting {
+  __u64 syscr;
+  __u64 syscw;
+  __u64 read_bytes;
+};
+struct thread_info {
+  __u32 status;
+  __u32 cpu;
+};
+struct task_struct {
+  struct thread_info thread_info;
+  unsigned int flags;
+  int pid;
+  int tgid;
+  int exit_code;
+  __u64 start_time;
+  unsigned long maj_flt;
+  char comm[16];
+  struct task_struct* real_parent;
+  struct task_struct* group_leader;
+  struct pid* thread_pid;
+  const struct cred* cred;
+  struct mm_struct* mm;
+  struct fs_struct* fs;
+  struct files_struct* files;
+  struct signal_struct* signal;
+  struct sigpending pending;
+  struct css_set* cgroups;
+  struct task_io_accounting ioac;
+};
+struct linux_binprm {
+  struct file* file;
+  const char* filename;
+};
+
+struct bpf_iter_meta {
+  struct seq_file* seq;
+};
+struct bpf_iter__task {
+  struct bpf_iter_meta* meta;
+  struct task_struct* task;
+};
+
+#pragma clang attribute pop
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+#define EINTR 4
+#define ENOENT 2
+#define EFAULT 14
+#define EINVAL 22
+#define MAX_ERRNO 4095
+#define ERESTARTSYS 512
+#define ERESTART_RESTARTBLOCK 516
+#define AT_FDCWD (-100)
+#define O_APPEND 0x400
+#define O_TMPFILE_BIT 0x400000
+#define RWF_APPEND 0x10
+#define RWF_NOAPPEND 0x20
+#define FMODE_STREAM 0x200000
+#define MAP_ANONYMOUS 0x20
+#define PF_EXITING 0x4
+#define PF_KTHREAD 0x200000
+#define SIGKILL 9
+#define AF_INET 2
+#define AF_INET6 10
+
+#define ANON_INODE_MAGIC 0x09041934
+#define BTRFS_MAGIC 0x9123683e
+#define ECRYPTFS_MAGIC 0xf15f
+#define FUSE_MAGIC 0x65735546
+#define NSFS_MAGIC 0x6e736673
+#define OVERLAY_MAGIC 0x794c7630
+#define PIDFS_MAGIC 0x50494446
+#define SOCKFS_MAGIC 0x534f434b

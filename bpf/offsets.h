@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Where a call's data really went, and how much of it came from storage.
+#pragma once
+
+#include "state.h"
+
+INLINE __u64 disk_bytes_read(__u64 task) {
+  return HAS_FIELD(task_io_accounting, read_bytes) ? GET64(task_struct, task, ioac.read_bytes) : 0;
+}
+
+// At entry.
+INLINE void note_position(struct call* call, struct target* target) {
+  target->position = GET64(file, target->file, f_pos);
+  if (!(call->plan.traits & DIO_WRITES)) return;
+  const __u64 flags = argument(call, call->plan.rw_flags);
+  if ((GET32(file, target->file, f_flags) & O_APPEND || flags & RWF_APPEND) && !(flags & RWF_NOAPPEND)) {
+    target->appends = true;
+    target->size = GET64(inode, target->inode, i_size);
+  }
+}
+
+// Whether another thread or process could move the file's position.
+INLINE bool is_shared(__u64 file, __u64 task) {
+  const __u64 files = GET64(task_struct, task, files);
+  if (GET32(files_struct, files, count) > 1) return true;
+  if (HAS_FIELD(file, f_count)) return GET64(file, file, f_count) > 1;
+  return GET64(file___since_6_13, file, f_ref) > 0;
+}
+
+INLINE bool has_offsets(const struct target* target) {
+  return target->dentry && (target->type == DIO_TYPE_FILE || target->type == DIO_TYPE_BLOCK) &&
+         !(GET32(file, target->file, f_mode) & FMODE_STREAM);
+}
+
+INLINE __u64 bytes_moved(const struct call* call) { return call->record.head.ret > 0 ? call->record.head.ret : 0; }
+
+// The kernel holds the position's lock only inside the call. If the position moved by just what this call moved,
+// nothing came between.
+INLINE __u64 offset_at_position(struct call* call, const struct target* target) {
+  const __u64 moved = bytes_moved(call);
+  const __u64 expected = target->appends ? target->size : target->position;
+  if (!moved && target->appends) return expected;
+  const __u64 found = GET64(file, target->file, f_pos) - moved;
+  const bool saw_entry = !(call->record.head.flags & DIO_NO_ENTRY);
+  if (found == expected && saw_entry) return found;
+  if (is_shared(target->file, call->task)) {
+    call->record.head.flags |= DIO_OFFSET_UNCERTAIN;
+    return found;
+  }
+  // Files in /proc and /sys move their positions as they please.
+  return target->appends || !saw_entry ? found : expected;
+}
+
+// For a call with one file, once it is identified.
+INLINE void settle_offset(struct call* call) {
+  struct dio_record* head = &call->record.head;
+  const struct target* target = &call->targets[0];
+  const bool is_given = call->plan.offset[0] != DIO_NO_ARG;
+  const bool uses_position = call->plan.traits & DIO_USES_POSITION;
+  if ((!is_given && !uses_position) || !has_offsets(target)) return;
+  head->flags |= DIO_HAS_OFFSET;
+  head->offset = argument(call, call->plan.offset[0]);
+  if (uses_position && (!is_given || head->offset == -1ULL)) {
+    head->offset = offset_at_position(call, target);
+  } else if (target->appends) {  // Linux appends even when an offset is given
+    head->offset = target->size;
+    if (GET64(inode, target->inode, i_size) != target->size + bytes_moved(call)) head->flags |= DIO_OFFSET_UNCERTAIN;
+  }
+}
+
+// For one side of a copy. The kernel has advanced the offset that the argument points to.
+INLINE void settle_copy_offset(struct call* call, int which, __u64* offset) {
+  const struct target* target = &call->targets[which];
+  const void* pointer = (const void*)argument(call, call->plan.offset[which]);
+  if (!has_offsets(target)) return;
+  if (!pointer) {
+    *offset = offset_at_position(call, target);
+  } else if (call->task == bpf_get_current_task() && bpf_probe_read_user(offset, sizeof *offset, pointer) == 0) {
+    *offset -= bytes_moved(call);
+  } else {
+    return;
+  }
+  call->record.head.flags |= DIO_HAS_OFFSET << which;
+}
+
+// A read from a file always has a count, where 0 is a page-cache hit. Any other call has one if it is not 0.
+INLINE void settle_disk_read(struct call* call) {
+  struct dio_record* head = &call->record.head;
+  const struct target* target = &call->targets[0];
+  if (!HAS_FIELD(task_io_accounting, read_bytes) || head->flags & DIO_NO_ENTRY) return;
+  if (target->dentry && target->magic == FUSE_MAGIC) return;  // its server does the reading
+  head->disk_read_bytes = disk_bytes_read(call->task) - call->read_bytes;
+  if (head->disk_read_bytes || (call->plan.traits & (DIO_READS | DIO_COPIES) && head->flags & DIO_HAS_OFFSET)) {
+    head->flags |= DIO_HAS_DISK_READ;
+  }
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// -P and --exclude-path. Each prefix of a path, taken at component boundaries, is looked up by its hash. A given
+// path is read as join_path in src/model/paths.h reads it.
+#pragma once
+
+#include "describe.h"
+
+struct {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(max_entries, 1);
+  __type(key, __u64);
+  __type(value, __u8);  // dio_verdict bits
+} path_filters SEC(".maps");
+
+struct matcher {
+  // By depth: the prefix's hash, with the verdict so far in the two low bits.
+  __u64 prefixes[DIO_MAX_FILTER_DEPTH + 1];
+  __u64 depth;
+  __u64 hash;  // with the component being read
+  __u64 length;
+  __u64 dots;
+  __u64 may_climb;
+  __u64 next;  // the text still to read
+  __u64 end;
+};
+TASK_STORAGE(matchers, struct matcher);
+
+// The verdicts on recent files, by key, with the verdict in the two low bits.
+#define VERDICT_SLOTS 8192
+__u64 verdicts[VERDICT_SLOTS];
+
+INLINE __u64* prefix_of(struct matcher* matcher) {
+  return &matcher->prefixes[AT_MOST(matcher->depth, DIO_MAX_FILTER_DEPTH)];
+}
+
+INLINE __u64 with_verdict(__u64 hash, __u64 inherited) {
+  const __u64 key = DIO_PATH_HASH_END(hash);
+  const __u8* verdict = bpf_map_lookup_elem(&path_filters, &key);
+  return key | (inherited & 3) | (verdict ? *verdict : 0);
+}
+
+CHECKED_ONCE int end_component(struct matcher* matcher) {
+  if (!matcher) return 0;
+  const bool only_dots = matcher->length == matcher->dots;
+  if (only_dots && matcher->length == 2 && matcher->may_climb) {
+    if (matcher->depth) matcher->depth--;
+  } else if (!only_dots || matcher->length > 1) {
+    const __u64 inherited = *prefix_of(matcher);
+    matcher->may_climb = false;
+    if (++matcher->depth <= DIO_MAX_FILTER_DEPTH) *prefix_of(matcher) = with_verdict(matcher->hash, inherited);
+  }
+  const __u64 prefix = DIO_PATH_HASH_END(*prefix_of(matcher));
+  matcher->hash = DIO_PATH_HASH_STEP(prefix, '/');
+  matcher->length = matcher->dots = 0;
+  return 0;
+}
+
+struct feeding {
+  struct matcher* matcher;
+  const char* bytes;
+};
+
+#define BYTES_A_STEP 8
+
+static long feed_step(__u64 step, struct feeding* feeding) {
+  struct matcher* matcher = feeding->matcher;
+  for (int i = 0; i < BYTES_A_STEP; i++) {
+    if (ONCE(matcher->next) >= matcher->end) return 1;
+    const char byte = feeding->bytes[MASKED(matcher->next++, DIO_TEXT_BYTES - 1)];
+    if (byte == '/') {
+      end_component(matcher);
+      continue;
+    }
+    matcher->hash = DIO_PATH_HASH_STEP(matcher->hash, byte);
+    matcher->length++;
+    if (byte == '.') matcher->dots++;
+  }
+  return 0;
+}
+
+INLINE void feed(struct matcher* matcher, const char* bytes, __u64 start, __u64 end) {
+  struct feeding feeding = {matcher, bytes};
+  matcher->next = start;
+  matcher->end = end;
+  matcher->may_climb = true;
+  bpf_loop(DIO_TEXT_BYTES / BYTES_A_STEP, feed_step, &feeding, 0);
+  end_component(matcher);
+}
+
+// What cannot be judged is kept.
+#define UNKNOWN_VERDICT DIO_INCLUDED
+
+CHECKED_ONCE __u32 match_text(struct target* target, __u64 task, int which, __u64 given_length) {
+  struct matcher* matcher = STORAGE_OF(&matchers, bpf_get_current_task_btf());
+  if (!matcher || !target) return UNKNOWN_VERDICT;
+  matcher->depth = matcher->length = matcher->dots = 0;
+  matcher->prefixes[0] = with_verdict(DIO_PATH_HASH_START, 0);
+  end_component(matcher);
+  if (target->dentry) {
+    const struct path_buffer* path = describe(target, task, which) ? own_path(which) : 0;
+    if (!path || path->file.flags & DIO_TRUNCATED) return UNKNOWN_VERDICT;
+    if (path->file.flags & DIO_PSEUDO) return 0;
+    feed(matcher, path->bytes, path->start, DIO_TEXT_BYTES);
+  }
+  if (given_length) {
+    const struct text_buffer* given = own_text(which);
+    if (!given) return UNKNOWN_VERDICT;
+    feed(matcher, given->bytes, 0, given_length);
+  }
+  return *prefix_of(matcher) & 3;
+}
+
+// The dio_verdict bits for one of a call's files, whose target is identified.
+INLINE __u32 path_verdict(struct call* call, int which) {
+  struct target* target = &call->targets[which];
+  if (call->record.head.flags & DIO_NAMED << which)
+    return match_text(target, call->task, which, call->text_sizes[which] - 1);
+  const __u64 key = target->key;
+  const __u64 known = ONCE(verdicts[MASKED(key, VERDICT_SLOTS - 1)]);
+  if (key && (known ^ key) < 4) return known & 3;
+  const __u32 verdict = match_text(target, call->task, which, 0);
+  if (key && key == target->key) ONCE(verdicts[MASKED(key, VERDICT_SLOTS - 1)]) = (key & ~3ULL) | (verdict & 3);
+  return verdict;
+}

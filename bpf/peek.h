@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Reading kernel memory. Kernel addresses are plain numbers throughout, so they can be hashed, stored and passed to
+// functions that the verifier checks only once. A bad address reads as 0.
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "kernel_types.h"
+
+#define INLINE static __always_inline
+// Not static, so that the verifier checks it once, apart from its callers. Its pointer arguments may then be null.
+#define CHECKED_ONCE __noinline
+
+#if DIO_DIRECT_LOADS
+// Linux 6.2. The verifier turns the call into nothing, and the load into one that survives a fault. The type only has
+// to begin with a number.
+extern void* bpf_rdonly_cast(const void* address, __u32 type) __ksym;
+#define PEEK(type, address) \
+  (*(const volatile type*)bpf_rdonly_cast((const void*)(address), bpf_core_type_id_kernel(struct timespec64)))
+#else
+#define PEEK(type, address)                                                \
+  ({                                                                       \
+    type peeked;                                                           \
+    bpf_probe_read_kernel(&peeked, sizeof peeked, (const void*)(address)); \
+    peeked;                                                                \
+  })
+#endif
+
+#define OFFSET(type, field) ((__u64)__builtin_preserve_field_info(((struct type*)0)->field, BPF_FIELD_BYTE_OFFSET))
+#define HAS_FIELD(type, field) __builtin_preserve_field_info(((struct type*)0)->field, BPF_FIELD_EXISTS)
+#define GET64(type, address, field) PEEK(__u64, (address) + OFFSET(type, field))
+#define GET32(type, address, field) PEEK(__u32, (address) + OFFSET(type, field))
+#define GET16(type, address, field) PEEK(__u16, (address) + OFFSET(type, field))
+
+// Makes the compiler use this very register after a bounds check, which is the one that the verifier knows about.
+#define PIN(variable) asm volatile("" : "+r"(variable))
+#define AT_MOST(value, limit)                 \
+  ({                                          \
+    __u64 bounded = (value);                  \
+    PIN(bounded);                             \
+    if (bounded > (limit)) bounded = (limit); \
+    PIN(bounded);                             \
+    bounded;                                  \
+  })
+#define MASKED(value, mask) \
+  ({                        \
+    __u64 masked = (value); \
+    PIN(masked);            \
+    masked&(mask);          \
+  })
+#define ONCE(place) (*(volatile typeof(place)*)&(place))
+
+// Stores a pointer that the verifier tracks. What is read back from a map is a plain number.
+#define STORE_ADDRESS(place, pointer) \
+  ({                                  \
+    ONCE(place) = (__u64)(pointer);   \
+    ONCE(place);                      \
+  })
+
+INLINE __u64 mix(__u64 hash, __u64 value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+  return hash ^ hash >> 32;
+}

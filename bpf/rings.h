@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Sends a finished call to a ring.
+//
+// A thread or file is described once per ring, and afterwards named by its slot. The tables here mirror those of the
+// ring's consumer. Several tasks can be in this code for one ring, by preemption or because CPUs share it, so:
+// - a task that describes something first claims the slot, and frees it only once its record is in the ring;
+// - a task that names a slot checks, after reserving its record, that the slot has not changed.
+// Records are read in the order that they were reserved, so no record is ever read against the wrong description.
+#pragma once
+
+#include "describe.h"
+
+// A slot holds a key's top 48 bits, a version, and this bit. The key's low bits choose the slot.
+#define CLAIMED 1ULL
+#define VERSION_BITS 0xfffeULL
+#define KEY_BITS (~0xffffULL)
+
+struct ring_tables {
+  __u64 bytes_since_wake;
+  __u64 threads[DIO_THREAD_SLOTS];
+  __u64 files[DIO_FILE_SLOTS];
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, struct ring_tables);
+} ring_tables SEC(".maps");
+
+struct ring {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, 4096);
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+  __uint(max_entries, DIO_MAX_RINGS);
+  __type(key, __u32);
+  __array(values, struct ring);
+} rings SEC(".maps");
+
+INLINE __u32 ring_of(__u32 cpu) { return settings.ring_of_cpu[MASKED(cpu, DIO_MAX_CPUS - 1)]; }
+INLINE bool holds(__u64 slot, __u64 key) { return key && ((slot ^ key) & KEY_BITS) == 0; }
+INLINE __u64 thread_slot(const struct identity* identity) { return MASKED(identity->thread.tid, DIO_THREAD_SLOTS - 1); }
+INLINE __u64 file_slot(const struct target* target) { return MASKED(target->key, DIO_FILE_SLOTS - 1); }
+
+// Consumers run on a timer, since a wake-up costs more than all else in an event. The count need not be exact.
+INLINE __u64 wake_flag(struct ring_tables* tables, __u64 size) {
+  tables->bytes_since_wake += size;
+  if (tables->bytes_since_wake < settings.wake_bytes) return BPF_RB_NO_WAKEUP;
+  tables->bytes_since_wake = 0;
+  return BPF_RB_FORCE_WAKEUP;
+}
+
+// The fast path, for a brief call whose thread and file the ring knows. False if the call needs a long record.
+INLINE bool send_brief(struct call* call, const struct identity* identity, __u32 index) {
+  struct ring_tables* tables = bpf_map_lookup_elem(&ring_tables, &index);
+  void* ring = bpf_map_lookup_elem(&rings, &index);
+  if (!tables || !ring || !call->targets[0].dentry) return false;
+  const __u64 thread = thread_slot(identity);
+  const __u64 file = file_slot(&call->targets[0]);
+  const __u64 thread_seen = ONCE(tables->threads[thread]);
+  const __u64 file_seen = ONCE(tables->files[file]);
+  if (!holds(thread_seen, identity->key) || !holds(file_seen, call->targets[0].key)) return false;
+
+  struct dio_record* record = bpf_ringbuf_reserve(ring, sizeof *record, 0);
+  if (!record) {
+    count_loss(DIO_RING_FULL);
+    return true;
+  }
+  if (ONCE(tables->threads[thread]) != thread_seen || ONCE(tables->files[file]) != file_seen) {
+    bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
+    return false;
+  }
+  *record = call->record.head;
+  record->thread = thread;
+  record->file = file;
+  bpf_ringbuf_submit(record, wake_flag(tables, sizeof *record));
+  return true;
+}
+
+// How one record uses the slots of its thread and its two files, indexed by dio_part. A key of 0 uses none.
+struct slot_uses {
+  __u64 keys[3];
+  __u64 indexes[3];  // into both tables as one
+  __u64 seen[3];
+  __u32 claimed;
+  __u32 named;
+};
+
+INLINE __u64* slot_at(struct ring_tables* tables, __u64 index) {
+  return (__u64*)((char*)tables->threads + AT_MOST(index, DIO_THREAD_SLOTS + DIO_FILE_SLOTS - 1) * 8);
+}
+
+INLINE bool is_known(struct slot_uses* uses, struct ring_tables* tables, int part) {
+  uses->seen[part] = ONCE(*slot_at(tables, uses->indexes[part]));
+  if (holds(uses->seen[part], uses->keys[part])) uses->named |= 1 << part;
+  return uses->named & 1 << part;
+}
+
+INLINE bool claim(struct slot_uses* uses, struct ring_tables* tables, int part) {
+  const __u64 seen = uses->seen[part];
+  if (!uses->keys[part] || seen & CLAIMED) return false;
+  if (__sync_val_compare_and_swap(slot_at(tables, uses->indexes[part]), seen, CLAIMED) != seen) return false;
+  uses->claimed |= 1 << part;
+  return true;
+}
+
+// A long path would make the consumer's tables large, for a case that is rare.
+#define MAX_CACHED_PATH 512
+
+// Decides whether the record names one of its files or describes it. False if there is no memory to describe it.
+CHECKED_ONCE int prepare_file(struct call* call, struct slot_uses* uses, __u32 index, int which, int use_slots) {
+  struct ring_tables* tables = bpf_map_lookup_elem(&ring_tables, &index);
+  if (!call || !uses || !tables) return false;
+  const __u64 side = MASKED(which, 1);
+  const __u64 part = DIO_PART_FILE + side;
+  struct target* target = &call->targets[side];
+  __u16 slot = DIO_NO_FILE;
+  call->record.part_sizes[part] = 0;
+  if (target->dentry) {
+    slot = file_slot(target);
+    uses->keys[part] = use_slots ? target->key : 0;
+    uses->indexes[part] = DIO_THREAD_SLOTS + slot;
+    if (!is_known(uses, tables, part)) {
+      const struct path_buffer* path = describe(target, call->task, which) ? own_path(which) : 0;
+      if (!path) return false;
+      const __u64 length = DIO_TEXT_BYTES - path->start;
+      call->record.part_sizes[part] = length + sizeof path->file;
+      if (target->key != uses->keys[part] || length > MAX_CACHED_PATH || !claim(uses, tables, part))
+        slot = DIO_UNCACHED;
+    }
+  }
+  *(which ? &call->record.file2 : &call->record.head.file) = slot;
+  return true;
+}
+
+INLINE void put_path(struct bpf_dynptr* out, __u32 at, int which, __u64 size) {
+  const struct path_buffer* path = own_path(which);
+  if (!path) return;
+  __u64 from = path->start;
+#pragma nounroll
+  for (int i = 0; i <= DIO_TEXT_BYTES / CHUNK && size; i++) {
+    const __u64 chunk = AT_MOST(size, CHUNK);
+    bpf_dynptr_write(out, at, (char*)path + AT_MOST(from, DIO_TEXT_BYTES + sizeof path->file), chunk, 0);
+    at += CHUNK;
+    from += CHUNK;
+    size = size > CHUNK ? size - CHUNK : 0;
+  }
+}
+
+INLINE void put_text(struct bpf_dynptr* out, __u32 at, int which, __u64 size) {
+  struct text_buffer* text = own_text(which);
+  if (text) bpf_dynptr_write(out, at, text->bytes, AT_MOST(size, DIO_TEXT_BYTES + 1), 0);
+}
+
+enum outcome { SENT, NO_ROOM, SLOT_CHANGED, NO_BUFFER };
+
+CHECKED_ONCE int write_long(struct call* call, struct identity* identity, const struct slot_uses* uses, __u32 index) {
+  struct ring_tables* tables = bpf_map_lookup_elem(&ring_tables, &index);
+  void* ring = bpf_map_lookup_elem(&rings, &index);
+  if (!call || !identity || !uses || !tables || !ring) return NO_BUFFER;
+  const volatile __u16* sizes = call->record.part_sizes;
+  const __u32 total = sizeof call->record + sizes[0] + sizes[1] + sizes[2] + sizes[3] + sizes[4];
+
+  struct bpf_dynptr out;
+  int outcome = bpf_ringbuf_reserve_dynptr(ring, total, 0, &out) == 0 ? SENT : NO_ROOM;
+  for (int part = 0; part < 3 && outcome == SENT; part++) {
+    if (uses->named & 1 << part && ONCE(*slot_at(tables, uses->indexes[part])) != uses->seen[part])
+      outcome = SLOT_CHANGED;
+  }
+  if (outcome != SENT) {
+    bpf_ringbuf_discard_dynptr(&out, BPF_RB_NO_WAKEUP);
+    return outcome;
+  }
+  __u32 at = sizeof call->record;
+  bpf_dynptr_write(&out, 0, &call->record, sizeof call->record, 0);
+  if (sizes[DIO_PART_THREAD]) bpf_dynptr_write(&out, at, &identity->thread, sizeof identity->thread, 0);
+  at += sizes[DIO_PART_THREAD];
+  for (int which = 0; which < 2; at += sizes[DIO_PART_FILE + which++]) {
+    if (sizes[DIO_PART_FILE + which]) put_path(&out, at, which, sizes[DIO_PART_FILE + which]);
+  }
+  for (int which = 0; which < 2; at += sizes[DIO_PART_TEXT + which++]) {
+    if (sizes[DIO_PART_TEXT + which]) put_text(&out, at, which, sizes[DIO_PART_TEXT + which]);
+  }
+  bpf_ringbuf_submit_dynptr(&out, wake_flag(tables, total));
+  return SENT;
+}
+
+CHECKED_ONCE int try_long(struct call* call, struct identity* identity, __u32 index, int use_slots) {
+  struct ring_tables* tables = bpf_map_lookup_elem(&ring_tables, &index);
+  if (!call || !identity || !tables) return NO_BUFFER;
+  struct dio_long_record* record = &call->record;
+  struct slot_uses uses = {.keys = {use_slots ? identity->key : 0}, .indexes = {thread_slot(identity)}};
+  record->head.thread = thread_slot(identity);
+  record->part_sizes[DIO_PART_THREAD] = 0;
+  if (!is_known(&uses, tables, DIO_PART_THREAD)) {
+    record->part_sizes[DIO_PART_THREAD] = sizeof identity->thread;
+    if (!claim(&uses, tables, DIO_PART_THREAD)) record->head.thread = DIO_UNCACHED;
+  }
+  record->part_sizes[DIO_PART_TEXT] = call->text_sizes[0];
+  record->part_sizes[DIO_PART_TEXT2] = call->text_sizes[1];
+  record->file2 = DIO_NO_FILE;
+  record->part_sizes[DIO_PART_FILE2] = 0;
+
+  int outcome = NO_BUFFER;
+  if (prepare_file(call, &uses, index, 0, use_slots) &&
+      (!call->targets[1].dentry || prepare_file(call, &uses, index, 1, use_slots))) {
+    outcome = write_long(call, identity, &uses, index);
+  }
+  for (int part = 0; part < 3; part++) {
+    if (!(uses.claimed & 1 << part)) continue;
+    const __u64 key = outcome == SENT ? uses.keys[part] : uses.seen[part];
+    ONCE(*slot_at(tables, uses.indexes[part])) = (key & KEY_BITS) | ((uses.seen[part] + 2) & VERSION_BITS);
+  }
+  return outcome;
+}
+
+// Sends any call, or counts it as lost.
+INLINE void send_long(struct call* call, struct identity* identity, __u32 index) {
+  int outcome = try_long(call, identity, index, true);
+  if (outcome == SLOT_CHANGED) outcome = try_long(call, identity, index, false);
+  if (outcome != SENT) count_loss(outcome == NO_ROOM ? DIO_RING_FULL : DIO_NO_MEMORY);
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The programs that the tracer runs itself: one that tells the others who it is, and a walk over all tasks, which
+// marks running targets, or reports the calls in flight and the major faults of those marked.
+#pragma once
+
+#include "process_hooks.h"
+
+SEC("raw_tp")
+int hello(void* context) {
+  const __u64 task = bpf_get_current_task();
+  const __u64 pid = GET64(task_struct, task, thread_pid);
+  control.pid_level = GET32(pid, pid, level);
+  control.pid_namespace =
+      GET64(upid, pid + OFFSET(pid, numbers) + (__u64)control.pid_level * bpf_core_type_size(struct upid), ns);
+  control.tracer_tgid = GET32(task_struct, task, tgid);
+  control.clock_ns = bpf_ktime_get_ns();
+  return 0;
+}
+
+// A task is found through its parent's mark, so the tracer repeats the walk until it marks no more.
+CHECKED_ONCE __u32 mark_for(__u64 task) {
+  if (!may_trace(task)) return UNTRACED;
+  const __u64 parent = GET64(task_struct, task, real_parent);
+  if (is_wanted(DIO_TARGET_PROCESS, visible_pid(task)) ||
+      mark_of(GET32(task_struct, parent, pid)) == WITH_DESCENDANTS) {
+    return WITH_DESCENDANTS;
+  }
+  const __u32 judged = targets_are_open() ? judge(task) : UNTRACED;
+  return judged != WITH_DESCENDANTS && is_wanted(DIO_TARGET_THREAD, visible_tid(task)) ? THREAD_ONLY : judged;
+}
+
+INLINE void mark_if_wanted(struct task_struct* task, __u64 address) {
+  const __u32 mark = mark_for(address);
+  if (mark <= mark_of(task->pid) || task->flags & PF_EXITING) return;
+  if (add_mark(task->pid, mark) && task->maj_flt) {
+    struct task_state* state = STORAGE_OF(&states, task);
+    if (state) state->faults_reported = task->maj_flt;
+  }
+  control.scan_count++;
+  if (ONCE(task->flags) & PF_EXITING) clear_mark(task->pid);  // its exit hook may have run meanwhile
+}
+
+#define COPY_STORAGE(map, task)                                                        \
+  ({                                                                                   \
+    typeof(*(map).value)* theirs = bpf_task_storage_get(&(map), task, 0, 0);           \
+    typeof(theirs) ours = theirs ? STORAGE_OF(&(map), bpf_get_current_task_btf()) : 0; \
+    if (ours) bpf_probe_read_kernel(ours, sizeof *ours, theirs);                       \
+    ours != 0;                                                                         \
+  })
+
+// Works on a copy, since the task can go on at any moment.
+INLINE bool report_call(struct task_struct* task, const struct task_state* theirs, struct task_state* ours) {
+  const __u64 began = ONCE(theirs->call.record.head.time_ns);
+  const __u64 now = bpf_ktime_get_ns();
+  if (!ONCE(theirs->call.active) || !began || now - began < control.slow_ns) return false;
+  struct call* call = &ours->call;
+  bpf_probe_read_kernel(call, sizeof *call, &theirs->call);
+  call->active = false;
+  if (call->text_sizes[0] && !COPY_STORAGE(texts, task)) call->text_sizes[0] = 0;
+  if (call->text_sizes[1] && !COPY_STORAGE(texts2, task)) call->text_sizes[1] = 0;
+  if (call->targets[0].described && !COPY_STORAGE(paths, task)) call->targets[0].dentry = 0;
+  if (call->targets[1].described && !COPY_STORAGE(paths2, task)) call->targets[1].dentry = 0;
+  if (!ONCE(theirs->call.active) || ONCE(theirs->call.record.head.time_ns) != began) return false;
+
+  call->record.head.flags |= DIO_UNFINISHED;
+  call->record.head.duration_ns = now - began;
+  call->record.head.cpu = task->thread_info.cpu;
+  if (!passes_result_filters(&call->record.head)) return false;
+  finish_any(call, &ours->identity, settings.scan_ring);
+  return true;
+}
+
+SEC("iter/task")
+int scan(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  if (!task || (control.scan != DIO_SCAN_MARK && !mark_of(task->pid))) return 0;
+  struct task_state* ours = STORAGE_OF(&states, bpf_get_current_task_btf());
+  if (!ours) return 0;
+  const __u64 address = STORE_ADDRESS(ours->address, task);
+  if (control.scan == DIO_SCAN_MARK) {
+    mark_if_wanted(task, address);
+    return 0;
+  }
+  if (task->flags & PF_EXITING) return 0;
+  control.scan_count++;
+  struct task_state* theirs =
+      bpf_task_storage_get(&states, task, 0, task->maj_flt ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
+  if (!theirs) return 0;
+  bpf_probe_read_kernel(&ours->identity, sizeof ours->identity, &theirs->identity);
+  const bool reported_call = report_call(task, theirs, ours);
+  const bool reported_faults = report_faults(theirs, address, settings.scan_ring);
+  // A byte for each task with a record. The tracer reads a few at a time and empties the ring in between.
+  const char byte = 0;
+  if (reported_call || reported_faults) bpf_seq_write(context->meta->seq, &byte, sizeof byte);
+  return 0;
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The maps and globals. All scratch space belongs to a task, never to a CPU, since these programs can be preempted.
+#pragma once
+
+#include "abi.h"
+#include "peek.h"
+
+const volatile struct dio_settings settings;
+struct dio_control control;
+
+// A file that a call acts on, or the directory that its path starts from.
+struct target {
+  __u64 file;    // 0 for the working directory
+  __u64 mount;   // struct vfsmount
+  __u64 dentry;  // 0 if there is no target
+  __u64 inode;
+  __s64 position;  // at entry, as is size
+  __s64 size;
+  __u64 key;  // changes when anything in its description does; 0 if it could not be worked out
+  __u32 magic;
+  __u8 type;
+  __u8 appends;
+  __u8 described;  // the task's path buffer holds it, and its kernel objects may be gone
+  __u8 verdict;    // of the path filters, on the text that opened it
+};
+
+// An event in the making.
+struct call {
+  struct dio_long_record record;
+  struct dio_plan plan;
+  __u64 task;
+  __u64 read_bytes;  // at entry, as is transfers
+  __u64 transfers;
+  __u32 number;
+  __u32 active;
+  struct target targets[2];
+  __u16 text_sizes[2];
+  __u32 address_room;
+  __u64 iovecs;  // where a walk over iovecs has got to, and the content that it still has to copy
+  __u64 content_left;
+};
+
+struct identity {
+  __u64 task;
+  __u64 key;
+  __u64 fresh_until;
+  __u64 cred;
+  __u64 cgroups;
+  __u64 refreshes;
+  union {
+    struct dio_thread thread;
+    __u64 words[sizeof(struct dio_thread) / 8];
+  };
+  char new_title[sizeof(((struct dio_thread*)0)->title)] __attribute__((aligned(8)));
+};
+
+struct task_state {
+  struct call call;
+  struct identity identity;
+  __u64 faults_reported;
+  __u64 address;  // for STORE_ADDRESS
+};
+
+// Text is copied in chunks of at most this, so that the verifier can see that each stays inside its buffer.
+#define CHUNK 1024
+
+// A path is built backwards, so it ends where its description begins.
+struct path_buffer {
+  char bytes[DIO_TEXT_BYTES];
+  struct dio_file file;
+  char slack[256 + CHUNK];
+  __u64 key;  // of the target that it holds
+  __u64 start;
+  __u64 mount, dentry, root_mount, root_dentry;  // of the walk
+};
+
+struct text_buffer {
+  char bytes[DIO_TEXT_BYTES + CHUNK + 8];
+};
+
+// Values are made on first use. Newer kernels refuse any that comes near 8 KiB.
+#define TASK_STORAGE(name, value_type)       \
+  struct {                                   \
+    __uint(type, BPF_MAP_TYPE_TASK_STORAGE); \
+    __uint(map_flags, BPF_F_NO_PREALLOC);    \
+    __type(key, int);                        \
+    __type(value, value_type);               \
+  } name SEC(".maps")
+
+TASK_STORAGE(states, struct task_state);
+TASK_STORAGE(paths, struct path_buffer);
+TASK_STORAGE(paths2, struct path_buffer);
+TASK_STORAGE(texts, struct text_buffer);
+TASK_STORAGE(texts2, struct text_buffer);
+
+#define STORAGE_OF(map, task) bpf_task_storage_get(map, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE)
+
+INLINE struct path_buffer* own_path(int which) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  return which ? STORAGE_OF(&paths2, task) : STORAGE_OF(&paths, task);
+}
+
+INLINE struct text_buffer* own_text(int which) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  return which ? STORAGE_OF(&texts2, task) : STORAGE_OF(&texts, task);
+}
+
+INLINE __u64 argument(const struct call* call, __u64 position) { return call->record.args[MASKED(position, 7)]; }
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, DIO_LOSSES);
+  __type(key, __u32);
+  __type(value, __u64);
+} losses SEC(".maps");
+
+INLINE void count_loss(__u32 cause) {
+  __u64* count = bpf_map_lookup_elem(&losses, &cause);
+  if (count) __sync_fetch_and_add(count, 1);
+}

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// All that is specific to the CPU architecture: where a call's number and arguments are.
+#pragma once
+
+#include "abi.h"
+#include "peek.h"
+
+struct pt_regs {
+  unsigned long di, si, dx, r10, r8, r9, orig_ax;
+} __attribute__((preserve_access_index));
+
+INLINE long call_number(const struct pt_regs* regs) { return (long)regs->orig_ax; }
+
+// A call leaves these registers alone, so they can be read at its exit too.
+INLINE void read_arguments(const struct pt_regs* regs, __u64* args) {
+  args[0] = regs->di;
+  args[1] = regs->si;
+  args[2] = regs->dx;
+  args[3] = regs->r10;
+  args[4] = regs->r8;
+  args[5] = regs->r9;
+}
+
+INLINE bool has_arguments(const struct pt_regs* regs, const __u64* args) {
+  return ((args[0] ^ regs->di) | (args[1] ^ regs->si) | (args[2] ^ regs->dx) | (args[3] ^ regs->r10)) == 0;
+}
+
+INLINE bool maps_no_file(const struct pt_regs* regs) { return regs->r10 & MAP_ANONYMOUS; }
+
+// i386 and x32 calls have numbers of their own. Even a 64-bit program can make one, with int 0x80.
+INLINE bool is_foreign_call(const struct task_struct* task, long number) {
+  const __u32 ts_compat = 0x2;
+  const long x32_bit = 0x40000000;
+  return (task->thread_info.status & ts_compat) || (number & ~(long)(DIO_SYSCALLS * 2 - 1)) == x32_bit;
+}

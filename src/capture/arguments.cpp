@@ -1,0 +1,136 @@
+#include "capture/arguments.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <xxhash.h>
+
+#include <cstring>
+
+#include "capture/descriptions.h"
+#include "capture/secrets.h"
+
+namespace dio::capture {
+namespace {
+
+bool creates(uint64_t flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
+
+bool takes_a_number(uint32_t fcntl_command) {
+  switch (fcntl_command) {
+    case F_DUPFD:
+    case F_DUPFD_CLOEXEC:
+    case F_SETFD:
+    case F_SETFL:
+    case F_SETOWN:
+    case F_SETSIG:
+    case F_SETLEASE:
+    case F_NOTIFY:
+    case F_SETPIPE_SZ:
+    case F_ADD_SEALS: return true;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+void ArgumentDecoder::add(Arg id, uint64_t raw) {
+  arguments_.at(count_++) = {id, parameter(id).from_register(raw), {}};
+}
+void ArgumentDecoder::add_text(Arg id, std::string_view text) { arguments_.at(count_++) = {id, 0, text}; }
+
+template <class T>
+std::optional<T> ArgumentDecoder::extra_as() const {
+  T value;
+  if (texts_[1].size() != sizeof value) return std::nullopt;
+  std::memcpy(&value, texts_[1].data(), sizeof value);
+  return value;
+}
+
+void ArgumentDecoder::decode(const CallSpec& call, const dio_long_record& record, std::array<std::string_view, 2> texts,
+                             Event& event) {
+  call_ = &call;
+  record_ = &record;
+  texts_ = texts;
+  count_ = 0;
+  for (size_t position = 0; position < call.slots.size(); ++position) decode_slot(position, event);
+  if ((record.head.flags & DIO_HAS_OFFSET2) != 0) add(Arg::offset2, record.offset2);
+  if ((call.transfer == Transfer::read || call.transfer == Transfer::write) && !texts[0].empty()) decode_content();
+  event.args = std::span(arguments_).first(count_);
+}
+
+void ArgumentDecoder::decode_slot(size_t position, Event& event) {
+  const Slot& slot = call_->slots[position];
+  const uint64_t raw = record_->args[position];
+  switch (slot.role) {
+    case Role::value: {
+      // A process ends with a code or by a signal, never both.
+      const bool is_absent = slot.arg == Arg::exit_code
+                                 ? record_->args[position + 1] != 0
+                                 : raw == 0 && (slot.arg == Arg::signal || slot.arg == Arg::argv_truncated);
+      if (!is_absent) add(slot.arg, raw);
+      break;
+    }
+    case Role::text:
+      if (texts_[1].empty()) break;
+      if (slot.arg != Arg::argv) return add_text(slot.arg, without_nul(texts_[1]));
+      scratch_ = texts_[1];
+      if (privacy_.mask_secrets) mask_secrets(texts_[1], scratch_);
+      if (!scratch_.ends_with('\0')) scratch_ += '\0';
+      return add_text(Arg::argv, scratch_);
+    case Role::fd2: return add(Arg::fd2, raw);
+    case Role::dirfd: return add(Arg::dirfd, raw);
+    case Role::dirfd2: return add(Arg::dirfd2, raw);
+    case Role::mapped_address: return add(Arg::memory_address, raw);
+    case Role::fcntl_argument: return decode_lock(raw);
+    case Role::path:
+      if (!texts_[0].empty()) add_text(Arg::path, without_nul(texts_[0]));
+      break;
+    case Role::path2:
+      if (!texts_[1].empty()) add_text(Arg::path2, without_nul(texts_[1]));
+      break;
+    case Role::create_mode:
+      if (creates(record_->args[position - 1])) add(Arg::mode, raw);
+      break;
+    case Role::open_how:
+      if (const auto how = extra_as<open_how>()) {
+        add(Arg::open_flags, how->flags);
+        if (creates(how->flags)) add(Arg::mode, how->mode);
+        add(Arg::resolve, how->resolve);
+      }
+      break;
+    case Role::fd_pair:
+      if (const auto pair = extra_as<std::array<int32_t, 2>>()) {
+        event.flags |= Event::kHasFd;
+        event.fd = (*pair)[0];
+        add(Arg::fd2, static_cast<uint64_t>((*pair)[1]));
+      }
+      break;
+    case Role::address_in:
+    case Role::address_out:
+    case Role::message:
+    case Role::messages:
+      scratch_.clear();
+      append_address(scratch_, texts_[1]);
+      if (!scratch_.empty()) add_text(Arg::address, scratch_);
+      break;
+    default: break;  // the record's head holds it
+  }
+}
+
+void ArgumentDecoder::decode_lock(uint64_t raw) {
+  if (const auto lock = extra_as<struct flock>()) {
+    add(Arg::lock_type, static_cast<uint64_t>(lock->l_type));
+    add(Arg::whence, static_cast<uint64_t>(lock->l_whence));
+    add(Arg::lock_start, static_cast<uint64_t>(lock->l_start));
+    add(Arg::length, static_cast<uint64_t>(lock->l_len));
+  } else if (takes_a_number(static_cast<uint32_t>(record_->args[1]))) {
+    add(Arg::fcntl_argument, raw);
+  }
+}
+
+void ArgumentDecoder::decode_content() {
+  if (!privacy_.hash_content) return add_text(Arg::content, texts_[0]);
+  add(Arg::content_hash, XXH64(texts_[0].data(), texts_[0].size(), 0));
+  add(Arg::content_size, texts_[0].size());
+}
+
+}  // namespace dio::capture

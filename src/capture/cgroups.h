@@ -1,0 +1,20 @@
+// Cgroups and the containers that they stand for, in the unified hierarchy.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "dio/result.h"
+
+namespace dio::capture {
+
+// The container id in one cgroup's name, as Docker, containerd, CRI-O and Podman write it. Empty if there is none.
+std::string_view container_id_in(std::string_view cgroup_name);
+
+// The id of a cgroup, given as a directory or as /proc/PID/cgroup writes it.
+Result<uint64_t> find_cgroup(const std::string& path);
+// The id of the cgroup of the one running container whose id starts so.
+Result<uint64_t> find_container(std::string_view id);
+
+}  // namespace dio::capture

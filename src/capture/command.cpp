@@ -1,0 +1,146 @@
+#include "capture/command.h"
+
+#include <fmt/core.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace dio::capture {
+namespace {
+
+constexpr int kNeverRan = 125;
+
+// What the child sends if it cannot exec.
+struct Refusal {
+  int code;
+  bool changing_user;
+};
+
+Error cannot_run(const std::string& program, int code) {
+  const std::string context = "cannot run " + printable(program);
+  if (code != ENOENT) return os_error(code, context, "check that it is a program, and that this user may execute it");
+  if (program.find('/') != std::string::npos)
+    return os_error(code, context, "check the path, and the interpreter on its first line if it is a script");
+  return {.context = context,
+          .cause = "command not found",
+          .hint = "check the name, or give its full path: sudo has a PATH of its own",
+          .code = code};
+}
+
+bool become(const User& user) {
+  if (setgroups(user.groups.size(), user.groups.data()) != 0 || setgid(user.gid) != 0 || setuid(user.uid) != 0)
+    return false;
+  prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
+  setenv("HOME", user.home.c_str(), 1);
+  setenv("USER", user.name.c_str(), 1);
+  setenv("LOGNAME", user.name.c_str(), 1);
+  return true;
+}
+
+[[noreturn]] void run_child(std::vector<std::string> words, const std::optional<User>& user, int channel) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  char go = 0;
+  if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1) _exit(kNeverRan);
+  const bool is_ready = !user || become(*user);
+  if (is_ready) execvp(argv[0], argv.data());
+  const Refusal refusal{errno, !is_ready};
+  send(channel, &refusal, sizeof refusal, MSG_NOSIGNAL);
+  _exit(kNeverRan);
+}
+
+}  // namespace
+
+Result<User> find_user(const std::string& name) {
+  const passwd* entry = getpwnam(name.c_str());
+  if (const auto number = parse_integer<uid_t>(name); entry == nullptr && number) entry = getpwuid(*number);
+  if (entry == nullptr) {
+    return Error{.context = fmt::format("there is no user '{}'", printable(name)),
+                 .hint = "give -u a name or number that 'getent passwd' lists"};
+  }
+  User user{.name = entry->pw_name, .uid = entry->pw_uid, .gid = entry->pw_gid, .home = entry->pw_dir};
+  int count = 0;
+  while (getgrouplist(user.name.c_str(), user.gid, user.groups.data(), &count) < 0)
+    user.groups.resize(static_cast<size_t>(count));
+  return user;
+}
+
+int shell_status(const Error& error) {
+  if (error.code == 0) return kNeverRan;
+  return error.code == ENOENT ? 127 : 126;
+}
+
+Result<> check_program(const std::string& program) {
+  std::vector<std::string> candidates;
+  if (program.find('/') != std::string::npos) {
+    candidates.push_back(program);
+  } else if (!program.empty()) {
+    const char* path = std::getenv("PATH");
+    for (const std::string_view directory : split(path != nullptr ? path : "/bin:/usr/bin", ':')) {
+      candidates.push_back(fmt::format("{}/{}", directory.empty() ? "." : directory, program));
+    }
+  }
+  int problem = ENOENT;
+  for (const std::string& candidate : candidates) {
+    struct stat status{};
+    if (stat(candidate.c_str(), &status) != 0) continue;
+    if (S_ISREG(status.st_mode) && access(candidate.c_str(), X_OK) == 0) return {};
+    problem = S_ISDIR(status.st_mode) ? EISDIR : EACCES;
+  }
+  return cannot_run(program, problem);
+}
+
+Result<Command> Command::prepare(const std::vector<std::string>& words, const std::optional<User>& user) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return os_error(errno, "cannot start the command");
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  const pid_t pid = fork();
+  if (pid < 0)
+    return os_error(errno, "cannot start the command", "the limit on processes may be reached; see ulimit -u");
+  if (pid == 0) {
+    ours.reset();
+    run_child(words, user, theirs.get());
+  }
+  return Command(words[0], pid, std::move(ours));
+}
+
+Result<> Command::release() {
+  const Fd channel = std::move(channel_);
+  const char go = 0;
+  send(channel.get(), &go, 1, MSG_NOSIGNAL);
+  Refusal refusal{};
+  // A successful exec closes the other end.
+  if (TEMP_FAILURE_RETRY(read(channel.get(), &refusal, sizeof refusal)) != sizeof refusal) return {};
+  if (!refusal.changing_user) return cannot_run(program_, refusal.code);
+  Error error = os_error(refusal.code, "cannot run the command as another user", "-u needs root; run it with sudo");
+  error.code = 0;  // the tracer's failure, not the program's
+  return error;
+}
+
+bool Command::has_ended() const {
+  siginfo_t info{};
+  return waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+int Command::reap() const {
+  int status = 0;
+  TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0));
+  return status;
+}
+
+}  // namespace dio::capture

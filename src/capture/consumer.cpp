@@ -1,0 +1,108 @@
+#include "capture/consumer.h"
+
+#include <fmt/core.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "capture/priority.h"
+
+namespace dio::capture {
+namespace {
+
+constexpr int kDrainEveryMs = 50;
+
+}  // namespace
+
+Consumer::Consumer(const Options& options, Shared& shared, Spool& spool)
+    : shared_(shared),
+      spool_(spool),
+      flush_ns_(options.flush_ns),
+      alarm_latency_ns_(options.alarm_latency_ns != 0 ? options.alarm_latency_ns : UINT64_MAX),
+      waker_(eventfd(0, EFD_CLOEXEC)),
+      poller_(epoll_create1(EPOLL_CLOEXEC)),
+      decoder_(options.privacy) {}
+
+Result<std::unique_ptr<Consumer>> Consumer::start(int ring, size_t number, std::vector<int> cpus,
+                                                  const Options& options, Shared& shared, Spool& spool) {
+  std::unique_ptr<Consumer> consumer(new Consumer(options, shared, spool));
+  // Edge-triggered, since a busy ring is always readable and should wake us only at its fill mark.
+  for (const int source : {ring, consumer->waker_.get()}) {
+    epoll_event event{.events = EPOLLIN | EPOLLET};
+    if (epoll_ctl(consumer->poller_.get(), EPOLL_CTL_ADD, source, &event) != 0) {
+      return os_error(errno, "cannot wait on a ring buffer", "raise the limit on open files with ulimit -n");
+    }
+  }
+  Consumer* self = consumer.get();
+  DIO_ASSIGN(self->ring_, Ring::open(ring, [self](std::string_view record) { return self->take(record); }));
+  self->thread_ = std::thread([self, number, cpus = std::move(cpus)] {
+    become_capture_thread(fmt::format("dio-ring-{}", number), cpus);
+    self->run();
+  });
+  return consumer;
+}
+
+void Consumer::run() {
+  while (!stopping_) {
+    std::array<epoll_event, 2> ready;
+    epoll_wait(poller_.get(), ready.data(), ready.size(), kDrainEveryMs);
+    const bool flushing = flush_wanted_;
+    drain();
+    if (flushing || monotonic_ns() >= block_due_) seal();
+    if (flushing) {
+      flush_wanted_ = false;
+      flush_wanted_.notify_all();
+    }
+  }
+  drain();
+  seal();
+}
+
+// Ends when the ring is empty, or its records are newer than this call, which a flood could otherwise put off for ever.
+void Consumer::drain() {
+  const int64_t began = wall_ns();
+  while (!ring_->drain()) {
+    seal();
+    const Event& last = decoder_.last();
+    if (!stopping_ && last.time_ns + static_cast<int64_t>(last.duration_ns) > began) break;
+  }
+  events_.store(sealed_events_ + block_.size(), std::memory_order_relaxed);
+}
+
+bool Consumer::take(std::string_view record) {
+  if (block_.size() == 0) [[unlikely]] {
+    block_due_ = monotonic_ns() + flush_ns_;
+    clock_offset_ns_ = shared_.clock_offset_ns;
+  }
+  if (!decoder_.add(record, clock_offset_ns_, block_)) [[unlikely]]
+    ++shared_.malformed;
+  if (decoder_.last().duration_ns >= alarm_latency_ns_) [[unlikely]]
+    shared_.alarm = true;
+  return !block_.full();
+}
+
+void Consumer::seal() {
+  if (block_.size() == 0) return;
+  sealed_events_ += block_.size();
+  events_.store(sealed_events_, std::memory_order_relaxed);
+  spool_.push(block_.seal(store::BlockKind::events, clock_offset_ns_));
+  decoder_.forget_places();
+}
+
+void Consumer::wake() const { eventfd_write(waker_.get(), 1); }
+
+void Consumer::flush() {
+  flush_wanted_ = true;
+  wake();
+  flush_wanted_.wait(true);
+}
+
+void Consumer::stop() {
+  if (!thread_.joinable()) return;
+  stopping_ = true;
+  wake();
+  thread_.join();
+}
+
+}  // namespace dio::capture

@@ -1,0 +1,59 @@
+// Turns one ring's records into events of a block. It holds the ring's tables of threads and files (bpf/rings.h).
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "capture/arguments.h"
+#include "capture/descriptions.h"
+#include "store/block_builder.h"
+
+namespace dio::capture {
+
+class RingDecoder {
+ public:
+  explicit RingDecoder(const Privacy& privacy);
+
+  // Adds the record's event to `block`, with `clock_offset_ns` added to its time. False if the record is malformed.
+  bool add(std::string_view record, int64_t clock_offset_ns, store::BlockBuilder& block);
+  // Call this when the block has been sealed, or is another than last time.
+  void forget_places() { ++block_number_; }
+
+  // The event just added, without its thread and files.
+  const Event& last() const { return event_; }
+
+ private:
+  template <class Description>
+  struct Entry {
+    std::unique_ptr<Description> description;  // made on first use
+    uint32_t block_number = 0;                 // of the block that `place` holds for
+    uint32_t place = 0;
+  };
+
+  // What the head of a record means for a call.
+  struct Shape {
+    const CallSpec* call;
+    uint32_t flags;
+    bool result_is_fd;
+  };
+
+  void read_head(const dio_record& head, int64_t clock_offset_ns);
+  bool add_long(std::string_view record, store::BlockBuilder& block);
+  Entry<ThreadDescription>* thread_entry(uint16_t slot, std::string_view part);
+  Entry<FileDescription>* file_entry(uint16_t slot, std::string_view part);
+  std::optional<uint32_t> place_file(uint16_t slot, std::string_view part, bool named, std::string_view given,
+                                     store::BlockBuilder& block);
+  uint32_t place(Entry<ThreadDescription>& entry, store::BlockBuilder& block) const;
+  uint32_t place(Entry<FileDescription>& entry, store::BlockBuilder& block) const;
+
+  bool mask_secrets_;
+  std::vector<Shape> shapes_;
+  std::vector<Entry<ThreadDescription>> threads_;  // each table has one more at its end, for DIO_UNCACHED
+  std::vector<Entry<FileDescription>> files_;
+  FileDescription named_;
+  ArgumentDecoder arguments_;
+  uint32_t block_number_ = 1;
+  Event event_;
+};
+
+}  // namespace dio::capture

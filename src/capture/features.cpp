@@ -1,0 +1,90 @@
+#include "capture/features.h"
+
+#include <bpf/btf.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "base/errors.h"
+
+namespace dio::capture {
+namespace {
+
+using Btf = std::unique_ptr<btf, decltype(&btf__free)>;
+
+std::optional<uint32_t> member_offset(const btf& types, const char* structure, std::string_view member) {
+  const int id = btf__find_by_name_kind(&types, structure, BTF_KIND_STRUCT);
+  if (id < 0) return std::nullopt;
+  const btf_type* type = btf__type_by_id(&types, id);
+  for (uint32_t index = 0; index < btf_vlen(type); ++index) {
+    if (btf__name_by_offset(&types, btf_members(type)[index].name_off) == member)
+      return btf_member_bit_offset(type, index) / 8;
+  }
+  return std::nullopt;
+}
+
+void find_btrfs(btf& kernel, Features& features) {
+  constexpr const char* kModule = "/sys/kernel/btf/btrfs";
+  const Btf module(access(kModule, R_OK) == 0 ? btf__parse_raw_split(kModule, &kernel) : nullptr, btf__free);
+  const btf& types = module ? *module : kernel;
+  const auto vfs_inode = member_offset(types, "btrfs_inode", "vfs_inode");
+  const auto root = member_offset(types, "btrfs_inode", "root");
+  const auto device = member_offset(types, "btrfs_root", "anon_dev");
+  if (!vfs_inode || !root || !device) return;
+  features.btrfs_vfs_inode = *vfs_inode;
+  features.btrfs_root = *root;
+  features.btrfs_device = *device;
+}
+
+}  // namespace
+
+Result<Features> probe_features() {
+  constexpr const char* kKernel = "/sys/kernel/btf/vmlinux";
+  const std::string no_btf = std::string("cannot read the kernel's type information (BTF) at ") + kKernel;
+  const std::string fix =
+      "use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as most distributions' are; in a container, mount /sys";
+  if (access(kKernel, R_OK) != 0) return os_error(errno, no_btf, fix);
+  const Btf kernel(btf__parse_raw(kKernel), btf__free);
+  if (!kernel) return os_error(errno, no_btf, fix);
+
+  const auto has_function = [&](const char* name) {
+    return btf__find_by_name_kind(kernel.get(), name, BTF_KIND_FUNC) > 0;
+  };
+  // The newest of the things that the programs need.
+  if (btf__find_by_name_kind(kernel.get(), "bpf_dynptr", BTF_KIND_STRUCT) < 0 &&
+      btf__find_by_name_kind(kernel.get(), "bpf_dynptr_kern", BTF_KIND_STRUCT) < 0) {
+    return Error{.context = "this kernel is too old to trace with",
+                 .cause = "it lacks BPF dynamic pointers",
+                 .hint = "use Linux 6.1 or later"};
+  }
+  if (btf__find_by_name_kind(kernel.get(), "btf_trace_sys_enter", BTF_KIND_TYPEDEF) < 0) {
+    return Error{.context = "this kernel has no system call tracepoints",
+                 .hint = "use one built with CONFIG_FTRACE_SYSCALLS=y and CONFIG_BPF_EVENTS=y"};
+  }
+  Features features{.direct_loads = has_function("bpf_rdonly_cast"),
+                    .disk_reads = member_offset(*kernel, "task_io_accounting", "read_bytes").has_value()};
+  find_btrfs(*kernel, features);
+  return features;
+}
+
+Result<> check_privilege() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) != 0) return os_error(errno, "cannot read this process's capabilities");
+  const auto has = [&](int capability) {
+    return (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
+  };
+  if (has(CAP_SYS_ADMIN) || (has(CAP_BPF) && has(CAP_PERFMON))) return {};
+  return Error{.context = "cannot trace",
+               .cause = "recording needs root, or the capabilities CAP_BPF and CAP_PERFMON",
+               .hint = "run it with sudo; add -u \"$USER\" to keep the command itself unprivileged",
+               .code = EPERM};
+}
+
+}  // namespace dio::capture

@@ -1,0 +1,21 @@
+// Capture options in the form that the kernel programs read.
+#pragma once
+
+#include <map>
+
+#include "capture/cpus.h"
+#include "capture/features.h"
+#include "capture/options.h"
+#include "kernel/abi.h"
+
+namespace dio::capture {
+
+struct KernelSettings {
+  dio_settings constants{};
+  std::map<uint64_t, uint8_t> wanted;  // the contents of the maps of these names
+  std::map<uint64_t, uint8_t> path_filters;
+};
+
+Result<KernelSettings> make_settings(const Options& options, const Features& features, const RingLayout& layout);
+
+}  // namespace dio::capture

@@ -1,0 +1,46 @@
+// What to record, and how.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/filter.h"
+
+namespace dio::capture {
+
+// Running tasks to trace, besides a launched command. They add up. Ids are those of the tracer's PID namespace.
+struct Targets {
+  std::vector<uint32_t> processes;  // with their threads and descendants
+  std::vector<uint32_t> threads;    // alone
+  std::vector<std::string> names;   // of processes, with their descendants
+  std::vector<uint64_t> cgroups;    // by id, with the cgroups below them
+  bool everything = false;
+
+  // Whether new targets can appear at any time, so that tracing has no natural end.
+  bool open() const { return everything || !names.empty() || !cgroups.empty(); }
+  bool any() const { return open() || !processes.empty() || !threads.empty(); }
+};
+
+// The most of each read or write that can be kept or hashed.
+inline constexpr uint32_t kMostContentBytes = 4096;
+
+// What becomes of the bytes that a program handles.
+struct Privacy {
+  uint32_t content_bytes = 0;
+  bool hash_content = false;  // keep a hash of those bytes in their place
+  bool mask_secrets = true;   // in command lines and titles
+};
+
+struct Options {
+  Targets targets;
+  Filter filter;  // with no calls chosen, those of kStorage; its time range is not used
+  Privacy privacy;
+  uint64_t buffer_bytes = 0;       // for all rings together; 0 for the default
+  std::vector<int> consumer_cpus;  // empty for each consumer on its ring's CPU
+  int64_t flush_ns = 500'000'000;  // the longest that an event waits in a block that is not full
+  uint64_t alarm_latency_ns = 0;   // Recording::take_alarm tells of calls this slow; 0 for none
+  bool direct_loads = true;        // false makes a new kernel take the path of an old one
+};
+
+}  // namespace dio::capture

@@ -1,0 +1,206 @@
+#include "capture/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <unistd.h>
+
+#include <numeric>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/units.h"
+#include "capture/kernel_settings.h"
+#include "capture/libbpf_log.h"
+
+// They use the types of kernel/abi.h.
+#include "dio_direct.skel.h"
+#include "dio_probing.skel.h"
+
+namespace dio::capture {
+namespace {
+
+// A scan is read in steps, and the ring is emptied after each, so that it never fills: a task's records take at most
+// 18 KiB.
+constexpr size_t kTasksAStep = 16;
+constexpr uint32_t kScanRingBytes = 512 * kKiB;
+
+Error kernel_refused(int code, std::string what) {
+  std::string hint = "run 'dio-trace check' to see what this machine supports";
+  if (code == EPERM)
+    hint = "a container or a security policy blocks BPF here; docs/permissions.md lists what tracing needs";
+  if (code == ENOMEM) hint = "free some memory, or lower --buffer";
+  return os_error(code, std::move(what), hint);
+}
+
+// The two builds have the same maps, programs and globals, so one skeleton serves both.
+Result<std::shared_ptr<dio_direct>> open_skeleton(bool direct_loads) {
+  // The skeleton's own destroy function calls free.
+  auto* empty = static_cast<dio_direct*>(calloc(1, sizeof(dio_direct)));
+  if (empty == nullptr) throw std::bad_alloc();
+  std::shared_ptr<dio_direct> skeleton(empty, dio_direct__destroy);
+  int problem = dio_direct__create_skeleton(empty);
+  if (problem == 0) {
+    if (!direct_loads) empty->skeleton->data = dio_probing__elf_bytes(&empty->skeleton->data_sz);
+    bpf_object_open_opts options{.sz = sizeof options};
+    problem = bpf_object__open_skeleton(empty->skeleton, &options);
+  }
+  if (problem != 0) return kernel_refused(-problem, "cannot open the embedded BPF programs");
+  return skeleton;
+}
+
+Result<> fill(bpf_map* map, const std::map<uint64_t, uint8_t>& entries) {
+  for (const auto& [key, value] : entries) {
+    if (bpf_map_update_elem(bpf_map__fd(map), &key, &value, BPF_ANY) != 0)
+      return kernel_refused(errno, "cannot fill a BPF map");
+  }
+  return {};
+}
+
+// The hooks, in the order that they are attached: what ends a thing comes before what begins it.
+auto hooks_of(dio_direct& skeleton) {
+  return std::to_array<std::pair<bpf_program*, bpf_link**>>({
+      {skeleton.progs.on_task_exit, &skeleton.links.on_task_exit},
+      {skeleton.progs.on_exec, &skeleton.links.on_exec},
+      {skeleton.progs.on_fork, &skeleton.links.on_fork},
+      {skeleton.progs.on_exit, &skeleton.links.on_exit},
+      {skeleton.progs.on_enter, &skeleton.links.on_enter},
+  });
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Programs>> Programs::load(const Options& options) {
+  std::unique_ptr<Programs> programs(new Programs);
+  DIO_TRY(programs->open(options));
+  DIO_TRY(programs->make_rings());
+  DIO_TRY(programs->say_hello());
+  return programs;
+}
+
+Result<> Programs::open(const Options& options) {
+  const LibbpfLog log;
+  DIO_ASSIGN(const Features features, probe_features());
+  DIO_TRY(check_privilege());
+  DIO_ASSIGN(const std::vector<int> online, online_cpus());
+  DIO_ASSIGN(layout_, lay_out_rings(online, options.buffer_bytes));
+  DIO_ASSIGN(const KernelSettings settings, make_settings(options, features, layout_));
+  DIO_ASSIGN(skeleton_, open_skeleton(features.direct_loads && options.direct_loads));
+  has_running_targets_ = options.targets.any();
+
+  auto& maps = skeleton_->maps;
+  skeleton_->rodata->settings = settings.constants;
+  bpf_map__set_max_entries(maps.ring_tables, static_cast<uint32_t>(layout_.rings() + 1));
+  bpf_map__set_max_entries(maps.wanted, static_cast<uint32_t>(settings.wanted.size() + 1));
+  bpf_map__set_max_entries(maps.path_filters, static_cast<uint32_t>(settings.path_filters.size() + 1));
+  if (const int problem = dio_direct__load(skeleton_.get()); problem != 0) {
+    Error error = kernel_refused(-problem, "the kernel refused dio-trace's BPF programs");
+    if (problem != -EPERM) error.cause += "\n" + log.tail();
+    return error;
+  }
+  DIO_TRY(fill(maps.wanted, settings.wanted));
+  return fill(maps.path_filters, settings.path_filters);
+}
+
+Result<> Programs::make_rings() {
+  std::vector<uint32_t> indexes(layout_.rings() + 1);
+  std::iota(indexes.begin(), indexes.end(), 0);
+  std::vector<int> descriptors;
+  for (const uint32_t index : indexes) {
+    const uint32_t size = index < layout_.rings() ? layout_.ring_bytes : kScanRingBytes;
+    rings_.emplace_back(bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dio_ring", 0, 0, size, nullptr));
+    if (!rings_.back()) return kernel_refused(errno, "cannot make a ring buffer of " + format_size(size));
+    descriptors.push_back(rings_.back().get());
+  }
+  // All at once, since each update of a map of maps can wait for an RCU grace period.
+  auto count = static_cast<uint32_t>(indexes.size());
+  if (bpf_map_update_batch(bpf_map__fd(skeleton_->maps.rings), indexes.data(), descriptors.data(), &count, nullptr) !=
+      0) {
+    return kernel_refused(errno, "cannot hand the ring buffers to the kernel");
+  }
+  return {};
+}
+
+Result<> Programs::say_hello() {
+  constexpr int kTries = 5;
+  int64_t tightest = INT64_MAX;
+  for (int attempt = 0; attempt < kTries; ++attempt) {
+    bpf_test_run_opts run{.sz = sizeof run};
+    const int64_t before = monotonic_ns();
+    if (bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.hello), &run) != 0)
+      return kernel_refused(errno, "cannot run a BPF program");
+    const int64_t after = monotonic_ns();
+    if (after - before >= tightest) continue;
+    tightest = after - before;
+    const auto kernel = static_cast<int64_t>(skeleton_->bss->control.clock_ns);
+    clock_shift_ns_ = kernel >= before && kernel <= after ? 0 : kernel - std::midpoint(before, after);
+  }
+  return {};
+}
+
+Result<> Programs::attach() {
+  const LibbpfLog log;
+  auto attach_one = [](bpf_program* program, bpf_link*& link) -> Result<> {
+    link = bpf_program__attach(program);
+    if (link == nullptr)
+      return kernel_refused(errno, std::string("cannot attach to ") + bpf_program__section_name(program));
+    return {};
+  };
+  DIO_TRY(attach_one(skeleton_->progs.scan, skeleton_->links.scan));
+  for (const auto& [program, link] : hooks_of(*skeleton_)) DIO_TRY(attach_one(program, *link));
+  for (bool found_more = has_running_targets_; found_more;) {
+    DIO_ASSIGN(const int64_t marked, walk_tasks(DIO_SCAN_MARK, [] {}));
+    found_more = marked != 0;
+  }
+  return {};
+}
+
+void Programs::detach() {
+  auto hooks = hooks_of(*skeleton_);
+  for (auto hook = hooks.rbegin(); hook != hooks.rend(); ++hook)
+    bpf_link__destroy(std::exchange(*hook->second, nullptr));
+}
+
+void Programs::await_exec(pid_t pid) {
+  __atomic_store_n(&skeleton_->bss->control.launch_pid, static_cast<uint32_t>(pid), __ATOMIC_SEQ_CST);
+}
+
+Result<int64_t> Programs::scan(uint64_t slow_ns, const std::function<void()>& drain) {
+  skeleton_->bss->control.slow_ns = slow_ns;
+  return walk_tasks(DIO_SCAN_REPORT, drain);
+}
+
+Result<int64_t> Programs::walk_tasks(uint32_t purpose, const std::function<void()>& drain) {
+  dio_control& control = skeleton_->bss->control;
+  control.scan = purpose;
+  control.scan_count = 0;
+  const Fd walk(bpf_iter_create(bpf_link__fd(skeleton_->links.scan)));
+  if (!walk) return kernel_refused(errno, "cannot list the running tasks");
+  std::array<char, kTasksAStep> tasks;
+  while (const ssize_t got = read(walk.get(), tasks.data(), tasks.size())) {
+    if (got < 0 && errno != EAGAIN && errno != EINTR) return kernel_refused(errno, "cannot list the running tasks");
+    drain();
+  }
+  return int64_t{control.scan_count};
+}
+
+int64_t Programs::live_tasks() const { return __atomic_load_n(&skeleton_->bss->control.live, __ATOMIC_ACQUIRE); }
+
+Losses Programs::losses() const {
+  constexpr std::array<Loss, DIO_LOSSES> kCauses = {Loss::ring_full, Loss::no_memory, Loss::missed_exit,
+                                                    Loss::unsupported_abi};
+  Losses lost;
+  std::vector<uint64_t> per_cpu(static_cast<size_t>(libbpf_num_possible_cpus()));
+  for (uint32_t cause = 0; cause < kCauses.size(); ++cause) {
+    if (bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.losses), &cause, per_cpu.data()) != 0) continue;
+    lost[kCauses[cause]] = std::accumulate(per_cpu.begin(), per_cpu.end(), uint64_t{0});
+  }
+  for (const auto& [program, link] : hooks_of(*skeleton_)) {
+    bpf_prog_info info{};
+    uint32_t size = sizeof info;
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+      lost[Loss::skipped_hooks] += info.recursion_misses;
+  }
+  return lost;
+}
+
+}  // namespace dio::capture

@@ -1,0 +1,55 @@
+// The kernel programs, loaded. Nothing is pinned, so all of it leaves the kernel with this object or its process.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/fd.h"
+#include "capture/cpus.h"
+#include "capture/options.h"
+#include "dio/trace.h"
+
+struct dio_direct;
+
+namespace dio::capture {
+
+class Programs {
+ public:
+  static Result<std::unique_ptr<Programs>> load(const Options& options);
+
+  // Starts the hooks, and marks the running targets.
+  Result<> attach();
+  void detach();
+  // Traces this process from its next exec on, or with 0, no longer waits for that.
+  void await_exec(pid_t pid);
+
+  // Has the kernel report major faults, and calls in flight for `slow_ns` or more, to the scan ring, which `drain`
+  // must empty each time that it is called. Returns how many traced tasks are alive.
+  Result<int64_t> scan(uint64_t slow_ns, const std::function<void()>& drain);
+
+  const RingLayout& layout() const { return layout_; }
+  int ring(size_t index) const { return rings_[index].get(); }
+  int scan_ring() const { return rings_.back().get(); }
+  // The kernel's monotonic clock minus this process's, which differ in a time namespace.
+  int64_t clock_shift_ns() const { return clock_shift_ns_; }
+
+  // Any thread may call these.
+  int64_t live_tasks() const;
+  Losses losses() const;
+
+ private:
+  Programs() = default;
+  Result<> open(const Options& options);
+  Result<> make_rings();
+  Result<> say_hello();
+  Result<int64_t> walk_tasks(uint32_t purpose, const std::function<void()>& drain);
+
+  std::shared_ptr<dio_direct> skeleton_;
+  RingLayout layout_;
+  std::vector<Fd> rings_;
+  bool has_running_targets_ = false;
+  int64_t clock_shift_ns_ = 0;
+};
+
+}  // namespace dio::capture

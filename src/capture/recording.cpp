@@ -1,0 +1,156 @@
+#include "capture/recording.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <numeric>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "capture/scanner.h"
+#include "store/info_block.h"
+
+namespace dio::capture {
+namespace {
+
+constexpr int64_t kScanEveryNs = 500 * kMillisecond;
+
+// The tightest of a few readings, since any one can be interrupted.
+int64_t wall_minus_monotonic() {
+  constexpr int kReadings = 5;
+  int64_t tightest = INT64_MAX;
+  int64_t offset = 0;
+  for (int reading = 0; reading < kReadings; ++reading) {
+    const int64_t before = monotonic_ns();
+    const int64_t wall = wall_ns();
+    const int64_t after = monotonic_ns();
+    if (after - before >= tightest) continue;
+    tightest = after - before;
+    offset = wall - std::midpoint(before, after);
+  }
+  return offset;
+}
+
+}  // namespace
+
+// In the order that they depend on each other.
+struct Recording::State {
+  TraceInfo info;
+  Shared shared;
+  std::unique_ptr<Programs> programs;
+  std::unique_ptr<Spool> spool;
+  std::vector<std::unique_ptr<Consumer>> consumers;
+  std::unique_ptr<Scanner> scanner;
+  int64_t scan_due = 0;
+  int empty_scans = 0;
+
+  Losses losses() const {
+    Losses lost = programs->losses();
+    lost[Loss::damaged] = shared.malformed;
+    return lost;
+  }
+
+  // The two clocks run at one rate, so the offset changes only when the wall clock is set. Following the noise of
+  // each reading instead would put events of different blocks out of order.
+  void follow_wall_clock() {
+    constexpr int64_t kStepNs = 100 * kMicrosecond;
+    const int64_t offset = wall_minus_monotonic() - programs->clock_shift_ns();
+    if (std::abs(offset - shared.clock_offset_ns) > kStepNs) shared.clock_offset_ns = offset;
+  }
+};
+
+Recording::Recording(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+Recording::~Recording() { state_->programs->detach(); }
+
+Result<std::unique_ptr<Recording>> Recording::start(const Options& options, const store::WriterOptions& output,
+                                                    TraceInfo info, pid_t launch_pid) {
+  auto state = std::make_unique<State>();
+  DIO_ASSIGN(state->programs, Programs::load(options));
+  Programs& programs = *state->programs;
+
+  utsname system{};
+  uname(&system);
+  info.id = store::make_trace_id();
+  info.host = system.nodename;
+  info.kernel = std::string(system.release) + " " + system.machine;
+  info.start_ns = wall_ns();
+  state->info = std::move(info);
+  state->follow_wall_clock();
+  DIO_ASSIGN(store::TraceWriter writer, store::TraceWriter::create(output, state->info));
+  state->spool = std::make_unique<Spool>(std::move(writer), [self = state.get()] { return self->losses(); });
+
+  for (size_t ring = 0; ring < programs.layout().rings(); ++ring) {
+    const auto& cpus = options.consumer_cpus.empty() ? programs.layout().cpus[ring] : options.consumer_cpus;
+    DIO_ASSIGN(state->consumers.emplace_back(),
+               Consumer::start(programs.ring(ring), ring, cpus, options, state->shared, *state->spool));
+  }
+  DIO_ASSIGN(state->scanner, Scanner::open(programs, options, state->shared, *state->spool));
+  state->scan_due = monotonic_ns() + kScanEveryNs;
+
+  std::unique_ptr<Recording> recording(new Recording(std::move(state)));
+  programs.await_exec(launch_pid);
+  DIO_TRY(programs.attach());
+  return recording;
+}
+
+void Recording::forget_launch() { state_->programs->await_exec(0); }
+
+Result<> Recording::tick() {
+  state_->follow_wall_clock();
+  const int64_t began = monotonic_ns();
+  if (began < state_->scan_due) return {};
+  DIO_ASSIGN(const int64_t alive, state_->scanner->look());
+  state_->empty_scans = alive == 0 ? state_->empty_scans + 1 : 0;
+  // A scan visits every task of the machine. However many there are, it gets at most a fiftieth of a core.
+  state_->scan_due = began + std::max(kScanEveryNs, 50 * (monotonic_ns() - began));
+  return {};
+}
+
+bool Recording::has_live_targets() const {
+  // The kernel's count stays too high if it skips an exit hook. A scan can miss a task that is just being born.
+  constexpr int kEnoughEmptyScans = 4;
+  return state_->programs->live_tasks() > 0 && state_->empty_scans < kEnoughEmptyScans;
+}
+
+Recording::Progress Recording::progress() const {
+  Spool::Status spool = state_->spool->status();
+  Progress progress{state_->scanner->events(), state_->losses(), spool.file_bytes, std::move(spool.failure)};
+  for (const auto& consumer : state_->consumers) progress.events += consumer->events();
+  progress.events -= spool.refused;
+  progress.lost[Loss::no_space] = spool.refused;
+  return progress;
+}
+
+std::span<const Event> Recording::in_flight() const { return state_->scanner->in_flight(); }
+bool Recording::take_alarm() { return state_->shared.alarm.exchange(false); }
+const TraceInfo& Recording::info() const { return state_->info; }
+
+void Recording::flush() {
+  for (const auto& consumer : state_->consumers) consumer->flush();
+  state_->spool->wait_until_written();
+}
+
+Result<> Recording::finish(std::optional<int> exit_status, std::string stop_reason) {
+  state_->programs->detach();
+  // Detaching does not wait for a hook that is running, and only a task that is alive can be in one.
+  constexpr useconds_t kLastHooksUs = 20'000;
+  if (state_->programs->live_tasks() > 0) usleep(kLastHooksUs);
+
+  TraceInfo& info = state_->info;
+  for (const auto& consumer : state_->consumers) {
+    consumer->stop();
+    info.ring_bytes += consumer->ring_bytes();
+  }
+  auto scanned = state_->scanner->finish();
+  info.ring_bytes += state_->scanner->ring_bytes();
+  info.end_ns = wall_ns();
+  info.exit_status = exit_status;
+  info.stop_reason = std::move(stop_reason);
+  state_->spool->wait_until_written();
+  if (const auto failure = state_->spool->status().failure) info.stop_reason = failure->message();
+  DIO_TRY(state_->spool->finish(info));
+  return scanned;
+}
+
+}  // namespace dio::capture

@@ -1,0 +1,53 @@
+// A recording: the kernel programs, a consumer for each ring, and the trace file. For one thread at a time.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "capture/options.h"
+#include "dio/trace.h"
+#include "store/writer.h"
+
+namespace dio::capture {
+
+class Recording {
+ public:
+  struct Progress {
+    uint64_t events = 0;  // taken from the rings, less those that the file refused
+    Losses lost;
+    uint64_t file_bytes = 0;
+    std::optional<Error> failure;  // why the file takes no more; time to finish
+  };
+
+  // Loads the programs before it touches the output, so a failure to load leaves an earlier trace alone. It fills in
+  // the id, host, kernel and start of `info`. The process `launch_pid`, unless 0, is traced from its next exec on.
+  static Result<std::unique_ptr<Recording>> start(const Options& options, const store::WriterOptions& output,
+                                                  TraceInfo info, pid_t launch_pid);
+  ~Recording();
+
+  // Call this before the launched process is reaped, in case it never got to its exec and its id goes to another.
+  void forget_launch();
+
+  // Housekeeping, to be called every 100 ms or so.
+  Result<> tick();
+
+  bool has_live_targets() const;
+  Progress progress() const;
+  // The calls in flight for over a second, as of the last tick.
+  std::span<const Event> in_flight() const;
+  // Whether a call was as slow as Options::alarm_latency_ns since this was last asked.
+  bool take_alarm();
+  // Returns once every call that has ended is in the file.
+  void flush();
+
+  // Stops tracing and ends the file.
+  Result<> finish(std::optional<int> exit_status, std::string stop_reason);
+  const TraceInfo& info() const;
+
+ private:
+  struct State;
+  explicit Recording(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace dio::capture

@@ -1,0 +1,33 @@
+// The reading end of a BPF ring buffer.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "dio/result.h"
+
+struct ring_buffer;
+
+namespace dio::capture {
+
+class Ring {
+ public:
+  // Takes each record. Returning false ends a drain early, which a flooded ring never would by itself.
+  using Handler = std::function<bool(std::string_view record)>;
+
+  static Result<std::unique_ptr<Ring>> open(int map, Handler handler);
+
+  // False if the handler ended it.
+  bool drain();
+  uint64_t bytes() const { return bytes_; }  // of all records so far
+
+ private:
+  explicit Ring(Handler handler) : handler_(std::move(handler)) {}
+
+  Handler handler_;
+  std::shared_ptr<ring_buffer> buffer_;
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace dio::capture

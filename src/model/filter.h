@@ -1,0 +1,39 @@
+// Which events are wanted. Recording hands a Filter to the kernel (bpf/filters.h); readers call matches.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dio/result.h"
+#include "model/calls.h"
+
+namespace dio {
+
+// A set of rows of the call table, indexed by Call::id.
+using CallSet = std::vector<bool>;
+
+CallSet calls_in(Class wanted);
+
+// Reads the values of -e, such as "trace=open,%desc,!close". Names and classes add up, and those after a '!' are taken
+// away. If the first is taken away, it is from `start`.
+Result<CallSet> parse_call_set(std::span<const std::string> expressions, const CallSet& start);
+
+struct Filter {
+  CallSet calls;                   // empty for no restriction
+  std::vector<std::string> paths;  // absolute; each stands for a file or a whole tree
+  std::vector<std::string> excluded_paths;
+  uint16_t file_types = 0;  // a bit for each FileType, or 0 for no restriction
+  bool failed_only = false;
+  uint64_t min_latency_ns = 0;
+  std::optional<int64_t> from_ns;  // entry times: from this one, and before that one
+  std::optional<int64_t> to_ns;
+
+  bool matches(const Event& event) const;
+};
+
+// Reads the values of --type, such as "file,dir".
+Result<uint16_t> parse_file_types(std::span<const std::string> lists);
+
+}  // namespace dio
