@@ -17,6 +17,8 @@ add_subdirectory(src/base)
 add_subdirectory(src/model)
 add_subdirectory(src/store)
 add_subdirectory(src/capture)
+add_subdirectory(src/analysis)
+add_subdirectory(exporters/formats)
 add_subdirectory(exporters/bulk)
 
 if(DIO_TESTS)

@@ -1,0 +1,69 @@
+// Events as lines.
+#include "formats/text.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "support/checks.h"
+#include "traces/synthetic.h"
+
+namespace dio::test {
+namespace {
+
+struct Text : testing::Test {
+  static std::string line(const Event& event) {
+    std::string out;
+    TextEncoder({}).append(out, event);
+    return out;
+  }
+  static std::string call(const Event& event) {
+    const std::string whole = line(event);
+    return whole.substr(whole.find("> ") + 2);
+  }
+
+  EventMaker make;
+};
+
+TEST_F(Text, ReadsLikeStraceInLocalTime) {
+  setenv("TZ", "EAST-2", 1);
+  Event event = make.call("pread64", 4096, make.file("/data/x"));
+  event.flags |= Event::kHasFd | Event::kHasSize | Event::kHasOffset;
+  event.fd = 3;
+  event.size = 4096;
+  event.offset = 8192;
+  event.time_ns += 123'456'000;
+  EXPECT_EQ(line(event), "05:04:05.123456 101<worker> pread64(3</data/x>, 4096, @8192) = 4096 <0.000001234>\n");
+}
+
+TEST_F(Text, ShowsTheResolvedPathOnlyWhereItDiffers) {
+  Event event = make.call("openat", 3, make.file("/data/x"));
+  event.args = make.args({{Arg::dirfd, static_cast<uint64_t>(-100)}, {Arg::path, 0, "x"}, {Arg::open_flags, 1}});
+  EXPECT_EQ(call(event), "openat(AT_FDCWD, \"x\", O_WRONLY) = 3</data/x> <0.000001234>\n");
+  event.ret = -2;
+  EXPECT_EQ(call(event),
+            "openat(AT_FDCWD, \"x\"</data/x>, O_WRONLY) = -1 ENOENT (No such file or directory) <0.000001234>\n");
+  event = make.call("rename", 0, make.file("/a"));
+  event.file2 = make.file("/b>");
+  event.args = make.args({{Arg::path, 0, "/a"}, {Arg::path2, 0, "b>"}});
+  EXPECT_EQ(call(event), "rename(\"/a\", \"b>\"</b\\x3e>) = 0 <0.000001234>\n");
+}
+
+TEST_F(Text, MarksWhatIsInDoubt) {
+  Event event = make.call("read", 0, make.keep(File{.path = "/x", .deleted = true}));
+  event.flags = Event::kHasFd | Event::kHasOffset | Event::kOffsetUncertain | Event::kUnfinished | Event::kHasDiskRead;
+  event.disk_read_bytes = 512;
+  EXPECT_EQ(call(event), "read(0</x>(deleted), @0) = ? [unfinished] [offset uncertain] [512 B from disk]\n");
+  EXPECT_THAT(call(make.call("read", -512)), testing::HasSubstr("= ? ERESTARTSYS"));
+}
+
+TEST_F(Text, LetsNoControlByteThrough) {
+  for (const Event& event : make.random_events(3000)) {
+    const std::string text = line(event);
+    ASSERT_TRUE(text.ends_with('\n'));
+    ASSERT_EQ(std::ranges::count_if(text, [](unsigned char c) { return c < ' ' || c == 0x7f || c >= 0xfe; }), 1)
+        << text;
+  }
+}
+
+}  // namespace
+}  // namespace dio::test
