@@ -1,0 +1,125 @@
+#include "elastic/event_index.h"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "elastic/mapping.h"
+#include "elastic/names.h"
+
+namespace dio::elastic {
+namespace {
+
+using State = Attempt::State;
+
+constexpr std::string_view kOften = "1s";
+constexpr std::string_view kSeldom = "30s";
+constexpr std::string_view kAnotherTrace = "another trace has it";
+
+bool says(const Result<bulk::Response>& response, int status, std::string_view type) {
+  return response && response->status == status && response->body.find(type) != std::string::npos;
+}
+
+std::string mappings(const Claim& claim) {
+  return fmt::format(
+      R"("mappings":{{"dynamic":false,"_meta":{{"dio":{{"trace_id":{},"filter":{}}}}},"properties":{}}})",
+      json_name(claim.trace_id), json_name(claim.filter), event_properties());
+}
+
+// The translog stays synchronous, since an acknowledged event must outlive a crash of the server.
+std::string settings(bool recording) {
+  return fmt::format(R"("settings":{{"refresh_interval":"{}","auto_expand_replicas":"0-1",)"
+                     R"("translog.flush_threshold_size":"1gb"}})",
+                     recording ? kOften : kSeldom);
+}
+
+// Nothing if `reply` is no JSON object. An index that something else made has an empty claim.
+std::optional<Claim> parse_claim(const std::string& reply, const std::string& index) {
+  simdjson::dom::parser parser;
+  simdjson::dom::object root;
+  if (parser.parse(reply).get(root) != simdjson::SUCCESS) return std::nullopt;
+  const auto text = [&](std::string_view key) {
+    std::string_view value;
+    if (root[index]["mappings"]["_meta"]["dio"][key].get(value) != simdjson::SUCCESS) return std::string();
+    return unescape_name(value).value_or("");
+  };
+  return Claim{text("trace_id"), text("filter")};
+}
+
+}  // namespace
+
+EventIndex::EventIndex(bulk::Client& client, std::string trace_name)
+    : client_(client), trace_name_(std::move(trace_name)), index_(events_index(trace_name_)) {}
+
+Result<Attempt> EventIndex::check_free() {
+  std::optional<Claim> holder;
+  DIO_ASSIGN(Attempt attempt, look_up(holder));
+  if (holder) return taken(std::string(kAnotherTrace));
+  return attempt;
+}
+
+Result<Attempt> EventIndex::claim(const Claim& claim, bool recording) {
+  std::optional<Claim> holder;
+  DIO_ASSIGN(Attempt attempt, look_up(holder));
+  if (attempt.state == State::unavailable) return attempt;
+  if (!holder) {
+    auto made = client_.request("PUT", "/" + index_, fmt::format("{{{},{}}}", settings(recording), mappings(claim)));
+    // Hosted services keep some settings to themselves.
+    if (says(made, 400, "illegal_argument_exception")) {
+      made = client_.request("PUT", "/" + index_, fmt::format("{{{}}}", mappings(claim)));
+    }
+    if (!says(made, 400, "resource_already_exists_exception")) return judge(made, "create");
+    DIO_ASSIGN(attempt, look_up(holder));
+    if (attempt.state != State::done) return attempt;
+  }
+  if (!holder || holder->trace_id != claim.trace_id) return taken(std::string(kAnotherTrace));
+  if (holder->filter != claim.filter) {
+    return taken("this trace was exported under it with " +
+                 (holder->filter.empty() ? "no filter" : "the filter " + printable(holder->filter)));
+  }
+  return attempt;
+}
+
+Result<> EventIndex::refresh_seldom() {
+  return ask("PUT", "_settings", fmt::format(R"({{"refresh_interval":"{}"}})", kSeldom), "configure");
+}
+
+Result<> EventIndex::refresh_now() { return ask("POST", "_refresh", {}, "refresh"); }
+
+Result<Attempt> EventIndex::look_up(std::optional<Claim>& holder) {
+  const auto response = client_.request("GET", "/" + index_ + "/_mapping");
+  if (says(response, 404, "index_not_found_exception")) return Attempt{};
+  DIO_ASSIGN(Attempt attempt, judge(response, "look up"));
+  if (attempt.state != State::done) return attempt;
+  holder = parse_claim(response->body, index_);
+  if (holder) return attempt;
+  return Error{fmt::format("cannot look up {} at {}", index_, client_.address()), "the reply is not JSON",
+               "check that the URL is that of Elasticsearch or OpenSearch itself"};
+}
+
+Result<Attempt> EventIndex::judge(const Result<bulk::Response>& response, std::string_view action) const {
+  if (!response) return Attempt{State::unavailable, response.error()};
+  if (response->ok()) return Attempt{};
+  Error why = client_.explain(*response, fmt::format("cannot {} {} at {}", action, index_, client_.address()));
+  const int status = response->status;
+  if (status == 408 || status == 429 || status >= 500 || says(response, 403, "cluster_block_exception")) {
+    return Attempt{State::unavailable, std::move(why)};
+  }
+  if (says(response, 403, "security_exception")) return Attempt{State::forbidden, std::move(why)};
+  return why;
+}
+
+Result<> EventIndex::ask(std::string_view method, std::string_view api, std::string_view body,
+                         std::string_view action) {
+  DIO_ASSIGN(const Attempt attempt, judge(client_.request(method, fmt::format("/{}/{}", index_, api), body), action));
+  if (attempt.state != State::done) return attempt.why;
+  return {};
+}
+
+Error EventIndex::taken(std::string cause) const {
+  return {fmt::format("cannot use the name {} at {}", trace_name_, client_.address()), std::move(cause),
+          "choose another with --name, or delete the index " + index_};
+}
+
+}  // namespace dio::elastic

@@ -1,0 +1,55 @@
+// A trace's index of events on a backend: whose it is, making it, and making it searchable.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "dio/bulk.h"
+
+namespace dio::elastic {
+
+// What an index holds. It is kept in the mapping's _meta, so that making the index and claiming its name are one step.
+struct Claim {
+  std::string trace_id;
+  std::string filter;
+};
+
+// How far a step got, short of an error that trying again cannot cure.
+struct Attempt {
+  enum class State : uint8_t {
+    done,
+    unavailable,  // the backend is down or overloaded
+    forbidden,    // the login is good, but lacks the privilege
+  };
+  State state = State::done;
+  Error why;
+};
+
+class EventIndex {
+ public:
+  EventIndex(bulk::Client& client, std::string trace_name);
+
+  const std::string& name() const { return index_; }
+
+  // An error if any trace has the name.
+  Result<Attempt> check_free();
+  // Makes the index, or finds that it already holds the same. An error if it holds anything else.
+  Result<Attempt> claim(const Claim& claim, bool recording);
+
+  // Once nobody watches events arrive, fewer refreshes let the backlog in faster.
+  Result<> refresh_seldom();
+  Result<> refresh_now();
+
+ private:
+  Result<Attempt> look_up(std::optional<Claim>& holder);
+  Result<Attempt> judge(const Result<bulk::Response>& response, std::string_view action) const;
+  Result<> ask(std::string_view method, std::string_view api, std::string_view body, std::string_view action);
+  Error taken(std::string cause) const;
+
+  bulk::Client& client_;
+  std::string trace_name_;
+  std::string index_;
+};
+
+}  // namespace dio::elastic

@@ -1,0 +1,41 @@
+// Hands out the blocks of a trace file once each and in order, while a tracer may be appending or overwriting them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "dio/reader.h"
+
+namespace dio::elastic {
+
+class Follower {
+ public:
+  explicit Follower(TraceReader reader);
+
+  const TraceInfo& info() const { return reader_.info(); }
+  bool recording() const { return recording_; }  // as of the last refresh
+  bool caught_up() const { return ahead_.empty(); }
+  uint64_t events() const { return passed_ + events_ahead_; }  // handed out, overwritten, or still to come
+  uint64_t overwritten() const { return overwritten_; }
+
+  // Takes in what has been written since. The events from next() stay valid.
+  Result<> refresh();
+  // The next block's events, valid until the next call; none if it is gone. Only when not caught up.
+  Result<std::span<const Event>> next();
+
+ private:
+  void list_blocks();
+  void miss(uint64_t events);
+
+  TraceReader reader_;
+  Block block_;
+  std::span<const BlockInfo> ahead_;
+  bool recording_ = true;
+  uint64_t next_number_ = 0;
+  uint64_t next_event_ = 0;  // the events_before of a block that follows without a gap
+  uint64_t passed_ = 0;
+  uint64_t events_ahead_ = 0;
+  uint64_t overwritten_ = 0;
+};
+
+}  // namespace dio::elastic

@@ -1,0 +1,70 @@
+#include "elastic/mapping.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <string_view>
+
+#include "model/parameters.h"
+
+namespace dio::elastic {
+namespace {
+
+constexpr std::string_view kTime = R"({"type":"date_nanos"})";
+constexpr std::string_view kNumber = R"({"type":"long"})";
+constexpr std::string_view kTruth = R"({"type":"boolean"})";
+// Escaping makes a path of 4,095 bytes up to four times as long.
+constexpr std::string_view kPath = R"({"type":"keyword","ignore_above":16384})";
+// A term over 32,766 bytes would get its document rejected, and the limit counts characters.
+constexpr std::string_view kWord = R"({"type":"keyword","ignore_above":8191})";
+
+using Fields = std::map<std::string, std::string_view>;  // by dotted name
+
+std::string_view type_of(const Parameter& about) {
+  if (about.kind == ValueKind::integer) return kNumber;
+  if (about.kind == ValueKind::boolean) return kTruth;
+  return about.id == Arg::path || about.id == Arg::path2 || about.id == Arg::target ? kPath : kWord;
+}
+
+void add(Fields& fields, const std::string& prefix, std::string_view type, std::initializer_list<const char*> names) {
+  for (const char* name : names) fields.emplace(prefix + name, type);
+}
+
+// An event's first file is spread over two objects, and its second is in one.
+void add_file(Fields& fields, const std::string& identity, const std::string& details, const char* tag) {
+  add(fields, identity, kPath, {"path"});
+  add(fields, identity, kWord, {"type", "inode", "device"});
+  add(fields, details, kWord, {"label", "filesystem", tag});
+  add(fields, details, kTruth, {"deleted", "path_truncated"});
+}
+
+Fields event_fields() {
+  Fields fields{{"@timestamp", kTime}};
+  add(fields, "", kWord, {"event.action", "event.outcome", "error.code", "user.id", "container.id", "host.name"});
+  add(fields, "event.", kNumber, {"duration", "sequence"});
+  add(fields, "process.", kNumber, {"pid", "parent.pid", "thread.id"});
+  add(fields, "process.", kWord, {"name", "title", "thread.name"});
+  add(fields, "dio.", kWord, {"trace", "source", "category", "uring.mode"});
+  add(fields, "dio.", kNumber, {"ret", "fd", "size", "offset", "disk_read_bytes", "cpu"});
+  add(fields, "dio.", kTruth, {"offset_uncertain", "restart", "unfinished"});
+  add_file(fields, "file.", "dio.", "file_tag");
+  add_file(fields, "dio.args.file2.", "dio.args.file2.", "tag");
+  for (const Parameter& about : parameters()) {
+    const auto [field, fresh] = fields.emplace(fmt::format("{}.{}", about.group, about.name), type_of(about));
+    // Parameters of different kinds may share a name, and a keyword takes any value.
+    if (!fresh && field->second != type_of(about) && field->second != kPath) field->second = kWord;
+  }
+  return fields;
+}
+
+}  // namespace
+
+// The servers expand dotted names into objects.
+std::string event_properties() {
+  std::string json = "{";
+  for (const auto& [name, type] : event_fields()) json += fmt::format(R"("{}":{},)", name, type);
+  json.back() = '}';
+  return json;
+}
+
+}  // namespace dio::elastic

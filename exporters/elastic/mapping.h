@@ -1,0 +1,11 @@
+// How a backend indexes each field of the event document.
+#pragma once
+
+#include <string>
+
+namespace dio::elastic {
+
+// The JSON object for a mapping's "properties". The arguments' fields come from the table of parameters.
+std::string event_properties();
+
+}  // namespace dio::elastic
