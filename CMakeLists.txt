@@ -20,6 +20,8 @@ add_subdirectory(src/capture)
 add_subdirectory(src/analysis)
 add_subdirectory(exporters/formats)
 add_subdirectory(exporters/bulk)
+add_subdirectory(exporters/elastic)
+add_subdirectory(src/cli)
 
 if(DIO_TESTS)
   enable_testing()

@@ -9,6 +9,7 @@
 INLINE const struct dio_plan* plan_for(const struct pt_regs* regs, __u64 number) {
   if (number >= DIO_SYSCALLS) return 0;
   const struct dio_plan* plan = (const struct dio_plan*)&settings.plans[MASKED(number, DIO_SYSCALLS - 1)];
+  PIN(plan);  // or the compiler would take the settings for the zeros that they start as
   return plan->call && !(plan->traits & DIO_MAPS && maps_no_file(regs)) ? plan : 0;
 }
 

@@ -78,6 +78,7 @@ class CallText {
     const File* returned = nullptr;
     if (event_.has(Event::kHasResult) && event_.ret >= 0) {
       if (spec_.has(kOpens)) returned = std::exchange(file_, nullptr);
+      if (spec_.has(kOpens)) take(Event::kHasFd);  // it is the result
       if (spec_.has(kAccepts)) returned = std::exchange(file2_, nullptr);
     }
     if (spec_.source == Source::io_uring || spec_.source == Source::aio) (out_ += name_of(spec_.source)) += ':';

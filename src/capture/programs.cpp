@@ -147,7 +147,19 @@ Result<> Programs::attach() {
   };
   DIO_TRY(attach_one(skeleton_->progs.scan, skeleton_->links.scan));
   for (const auto& [program, link] : hooks_of(*skeleton_)) DIO_TRY(attach_one(program, *link));
-  for (bool found_more = has_running_targets_; found_more;) {
+  return has_running_targets_ ? mark_targets() : Result<>();
+}
+
+Result<> Programs::follow(uint32_t pid) {
+  const uint64_t key = uint64_t{DIO_TARGET_PROCESS} << 56 | pid;
+  DIO_TRY(fill(skeleton_->maps.wanted, {{key, 1}}));
+  auto marked = mark_targets();
+  bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.wanted), &key);
+  return marked;
+}
+
+Result<> Programs::mark_targets() {
+  for (bool found_more = true; found_more;) {
     DIO_ASSIGN(const int64_t marked, walk_tasks(DIO_SCAN_MARK, [] {}));
     found_more = marked != 0;
   }

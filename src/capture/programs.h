@@ -21,6 +21,8 @@ class Programs {
   // Starts the hooks, and marks the running targets.
   Result<> attach();
   void detach();
+  // Traces a running process, with its threads and descendants.
+  Result<> follow(uint32_t pid);
   // Traces this process from its next exec on, or with 0, no longer waits for that.
   void await_exec(pid_t pid);
 
@@ -43,6 +45,7 @@ class Programs {
   Result<> open(const Options& options);
   Result<> make_rings();
   Result<> say_hello();
+  Result<> mark_targets();
   Result<int64_t> walk_tasks(uint32_t purpose, const std::function<void()>& drain);
 
   std::shared_ptr<dio_direct> skeleton_;

@@ -94,6 +94,11 @@ Result<std::unique_ptr<Recording>> Recording::start(const Options& options, cons
   return recording;
 }
 
+Result<> Recording::follow(pid_t pid) {
+  state_->empty_scans = 0;
+  return state_->programs->follow(static_cast<uint32_t>(pid));
+}
+
 void Recording::forget_launch() { state_->programs->await_exec(0); }
 
 Result<> Recording::tick() {

@@ -25,6 +25,9 @@ class Recording {
                                                   TraceInfo info, pid_t launch_pid);
   ~Recording();
 
+  // Adds a running process, with its threads and descendants, to the targets.
+  Result<> follow(pid_t pid);
+
   // Call this before the launched process is reaped, in case it never got to its exec and its id goes to another.
   void forget_launch();
 

@@ -23,7 +23,6 @@ constexpr auto kGroups = std::to_array<Group>({
     {"%file", [](const CallSpec& call) { return (call.classes & kFile) != 0; }},
     {"%desc", [](const CallSpec& call) { return (call.classes & kDesc) != 0; }},
     {"%network", [](const CallSpec& call) { return (call.classes & kNetwork) != 0; }},
-    {"%net", [](const CallSpec& call) { return (call.classes & kNetwork) != 0; }},
     {"%data", [](const CallSpec& call) { return call.category == Category::data; }},
     {"%metadata", [](const CallSpec& call) { return call.category == Category::metadata; }},
     {"%xattr", [](const CallSpec& call) { return call.category == Category::xattr; }},
@@ -40,7 +39,8 @@ constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_
                                                                                         {"clone", "fork"},
                                                                                         {"clone3", "fork"},
                                                                                         {"vfork", "fork"},
-                                                                                        {"exit_group", "exit"}});
+                                                                                        {"exit_group", "exit"},
+                                                                                        {"%net", "%network"}});
 
 Error unknown_call(std::string_view word) {
   std::vector<std::string_view> known;
@@ -88,6 +88,14 @@ CallSet calls_in(Class wanted) {
   CallSet set;
   for (const CallSpec& call : calls()) set.push_back((call.classes & wanted) != 0);
   return set;
+}
+
+std::vector<std::string_view> classes_of(const CallSpec& call) {
+  std::vector<std::string_view> names;
+  for (const Group& group : kGroups) {
+    if (group.name.starts_with('%') && group.holds(call)) names.push_back(group.name);
+  }
+  return names;
 }
 
 Result<CallSet> parse_call_set(std::span<const std::string> expressions, const CallSet& start) {

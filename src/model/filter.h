@@ -15,6 +15,8 @@ namespace dio {
 using CallSet = std::vector<bool>;
 
 CallSet calls_in(Class wanted);
+// The classes of -e that hold a call: "%storage", "%desc".
+std::vector<std::string_view> classes_of(const CallSpec& call);
 
 // Reads the values of -e, such as "trace=open,%desc,!close". Names and classes add up, and those after a '!' are taken
 // away. If the first is taken away, it is from `start`.

@@ -31,6 +31,9 @@ class TraceWriter {
   // counts the events that it refuses as lost. finish still works.
   Result<> append(SealedBlock block, const Losses& lost);
 
+  // Numbers the next events as if `count` had come before them. For a copy that lacks a trace's oldest part.
+  void skip_events(uint64_t count) { events_ += count; }
+
   // Marks the trace as ended, in room that was saved for it.
   Result<> finish(const TraceInfo& info, const Losses& lost);
 

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(dio-trace ${sources})
+dio_expose_headers(dio-trace PRIVATE cli)
+target_link_libraries(dio-trace PRIVATE dio_analysis dio_capture dio_elastic dio_formats)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS DIO_VERSION="${PROJECT_VERSION}")
+set_target_properties(dio-trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,105 @@
+#include "cli/arguments.h"
+
+#include <fmt/core.h>
+#include <getopt.h>
+
+#include <algorithm>
+
+#include "base/escape.h"
+#include "base/text.h"
+
+namespace dio::cli {
+namespace {
+
+// getopt returns this plus an option's index for its long form.
+constexpr int kFirstLong = 256;
+
+std::string see_help(const Command& command) {
+  return fmt::format("'dio-trace {} --help' lists the options", command.name);
+}
+
+Error unknown_option(const Command& command, std::span<const Option> options, std::string_view word) {
+  word = word.substr(0, word.find('='));  // the value could be a secret
+  std::string hint = see_help(command);
+  if (word.starts_with("--")) {
+    std::vector<std::string_view> names(options.size());
+    std::ranges::transform(options, names.begin(), &Option::name);
+    hint = fmt::format("did you mean --{}? {}", nearest(word.substr(2), names), hint);
+  }
+  return {.context = fmt::format("{} has no option {}", command.name, printable(word)), .hint = hint};
+}
+
+struct GetoptTables {
+  std::string letters;
+  std::vector<option> longs;
+};
+
+GetoptTables make_tables(const Command& command, std::span<const Option> options) {
+  GetoptTables tables{.letters = command.runs_a_command ? "+:" : "-:"};
+  for (const Option& each : options) {
+    if (each.letter != 0) (tables.letters += each.letter) += each.value.empty() ? "" : ":";
+    const int code = kFirstLong + static_cast<int>(tables.longs.size());
+    tables.longs.push_back({each.name.data(), each.value.empty() ? no_argument : required_argument, nullptr, code});
+  }
+  tables.longs.push_back({});
+  return tables;
+}
+
+}  // namespace
+
+std::vector<Option> options_of(const Command& command) {
+  std::vector<Option> options;
+  for (const OptionGroup& group : command.groups)
+    options.insert(options.end(), group.options.begin(), group.options.end());
+  options.push_back({"help", 'h', "", "show this help"});
+  return options;
+}
+
+Result<Settings> parse_arguments(const Command& command, std::span<char*> words) {
+  const std::vector<Option> options = options_of(command);
+  const GetoptTables tables = make_tables(command, options);
+  std::vector<char*> argv{nullptr};
+  argv.insert(argv.end(), words.begin(), words.end());
+  const auto find = [&](int code) -> const Option* {
+    if (code >= kFirstLong) return &options[static_cast<size_t>(code - kFirstLong)];
+    const auto found = std::ranges::find(options, code, &Option::letter);
+    return code == 0 || found == options.end() ? nullptr : &*found;
+  };
+
+  Settings settings;
+  for (optind = 0;;) {
+    const auto position = static_cast<size_t>(std::max(optind, 1));
+    const int code =
+        getopt_long(static_cast<int>(argv.size()), argv.data(), tables.letters.c_str(), tables.longs.data(), nullptr);
+    if (code == -1) break;
+    if (code == 1) {
+      settings.operands.emplace_back(optarg);
+      continue;
+    }
+    const std::string_view word = argv[position];
+    const bool is_long = word.starts_with("--");
+    const Option* option = find(code == ':' || code == '?' ? optopt : code);
+    // getopt takes abbreviations, which a later option could make ambiguous and so break a script.
+    if (option == nullptr || (is_long && word.substr(2, word.find('=') - 2) != option->name)) {
+      return unknown_option(command, options,
+                            is_long ? std::string(word) : std::string{'-', static_cast<char>(optopt)});
+    }
+    const std::string origin = is_long ? fmt::format("--{}", option->name) : fmt::format("-{}", option->letter);
+    if (code == ':')
+      return Error{.context = fmt::format("{} needs a value: {}", origin, option->value), .hint = see_help(command)};
+    if (code == '?') return Error{.context = origin + " takes no value", .hint = see_help(command)};
+    Settings::Value& value = settings.values[std::string(option->name)];
+    if (!option->repeats) value.words.clear();
+    value.words.emplace_back(option->value.empty() ? "true" : optarg);
+    value.origin = origin;
+  }
+  settings.operands.insert(settings.operands.end(), argv.begin() + optind, argv.end());
+  if (settings.operands.size() > command.most_operands) {
+    return Error{.context = fmt::format("{} does not expect '{}'", command.name,
+                                        printable(settings.operands[command.most_operands])),
+                 .hint = fmt::format("usage: dio-trace {} [options] {}", command.name, command.operands)};
+  }
+  return settings;
+}
+
+}  // namespace dio::cli

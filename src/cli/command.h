@@ -1,0 +1,49 @@
+// What a command is: a name, a table of options, and a function. Parsing, help and configuration all read the table.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "cli/settings.h"
+
+namespace dio::cli {
+
+inline constexpr int kFailed = 1;
+inline constexpr int kMisused = 2;
+
+struct Option {
+  std::string_view name;   // the long one, which is also its key in a config file
+  char letter = 0;         // or 0
+  std::string_view value;  // what help calls its value; empty for a switch
+  std::string_view help;
+  bool repeats = false;  // its values add up; otherwise the last one wins
+};
+
+struct OptionGroup {
+  std::string_view title;
+  std::vector<Option> options;
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view operands;  // as usage shows them
+  std::string_view summary;
+  std::vector<OptionGroup> groups;
+  size_t most_operands = 1;
+  bool runs_a_command = false;  // its options end at the first operand
+  // It exits with this when `run` fails, and when its arguments are wrong, unless that is kFailed: then with kMisused.
+  int failure_status = kFailed;
+  Result<int> (*run)(const Settings& settings) = nullptr;  // gives the exit status
+};
+
+std::span<const Command> commands();
+std::string_view version();
+
+Command record_command();
+Command show_command();
+Command summary_command();
+Command export_command();
+Command calls_command();
+
+}  // namespace dio::cli

@@ -1,0 +1,27 @@
+// The program's output: results on standard output, and its own words on standard error.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dio/result.h"
+#include "dio/trace.h"
+
+namespace dio::cli {
+
+// Any thread may call these three. Each first wipes the live line.
+void say(std::string_view line);  // as "dio-trace: LINE"
+void say(const Error& error);
+void say_raw(std::string_view text);
+
+// A line that is rewritten in place, if standard error is a terminal with this process in the foreground. Empty text
+// wipes it.
+void set_live_line(std::string_view text);
+
+// A reader that has gone, as `head` does, ends the process quietly through SIGPIPE.
+Result<> print(std::string_view text);
+
+// Tells what a trace lacks, if anything, for commands whose output has no place for that.
+void warn_of_gaps(const TraceHealth& health);
+
+}  // namespace dio::cli

@@ -1,0 +1,39 @@
+// dio-trace export: ships a trace file to a backend.
+#include <csignal>
+
+#include "base/errors.h"
+#include "cli/backend.h"
+#include "cli/console.h"
+#include "cli/filters.h"
+#include "cli/shipment.h"
+#include "dio/reader.h"
+
+namespace dio::cli {
+namespace {
+
+Result<int> run(const Settings& settings) {
+  elastic::ExportOptions options{
+      .path = settings.trace_path(), .name = settings.text("name"), .filter = describe_filters(settings)};
+  DIO_ASSIGN(options.client, read_backend(settings));
+  DIO_ASSIGN(const TraceReader reader, TraceReader::open(options.path));
+  DIO_ASSIGN(options.keep, reading_filter(settings, reader.info()));
+  warn_of_gaps(reader.health());
+  DIO_ASSIGN(const Signals signals, Signals::catch_all({SIGINT, SIGTERM, SIGHUP}));
+  return Shipment(std::move(options)).finish(signals, settings.is_on("quiet")) ? 0 : kFailed;
+}
+
+}  // namespace
+
+Command export_command() {
+  return {.name = "export",
+          .operands = "[FILE] --es URL",
+          .summary = "Ship a trace to Elasticsearch or OpenSearch.",
+          .groups = {backend_options(),
+                     {"The export",
+                      {{"name", 0, "NAME", "the trace's name there (default: its own)"},
+                       {"quiet", 'q', "", "print only errors and losses"}}},
+                     reading_filter_options()},
+          .run = run};
+}
+
+}  // namespace dio::cli

@@ -1,0 +1,56 @@
+#include "cli/live_printer.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "cli/console.h"
+#include "dio/reader.h"
+#include "formats/text.h"
+
+namespace dio::cli {
+namespace {
+
+// A few blocks at a time, in order among themselves. A call that ends late comes late.
+Result<> print_blocks(const TraceReader& reader, std::span<const BlockInfo> fresh, TextEncoder& encoder) {
+  std::vector<Block> blocks(fresh.size());
+  std::vector<const Event*> events;
+  for (size_t index = 0; index < fresh.size(); ++index) {
+    DIO_TRY(reader.read(fresh[index], blocks[index]));
+    for (const Event& event : blocks[index].events()) events.push_back(&event);
+  }
+  std::ranges::sort(events, {}, [](const Event* event) { return std::pair(event->time_ns, event->sequence); });
+  std::string text;
+  for (const Event* event : events) encoder.append(text, *event);
+  say_raw(text);
+  return {};
+}
+
+Result<> follow(const std::string& path, const std::stop_token& stop) {
+  constexpr size_t kBlocksAtOnce = 16;
+  DIO_ASSIGN(TraceReader reader, TraceReader::open(path));
+  TextEncoder encoder(reader.info());
+  uint64_t printed = 0;  // the number of the last block
+  while (true) {
+    const bool stopping = stop.stop_requested();
+    DIO_TRY(reader.refresh());
+    std::span<const BlockInfo> fresh(std::ranges::upper_bound(reader.blocks(), printed, {}, &BlockInfo::number),
+                                     reader.blocks().end());
+    if (fresh.empty() && stopping) return {};
+    if (fresh.empty()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      continue;
+    }
+    fresh = fresh.first(std::min(fresh.size(), kBlocksAtOnce));
+    DIO_TRY(print_blocks(reader, fresh, encoder));
+    printed = fresh.back().number;
+  }
+}
+
+}  // namespace
+
+LivePrinter::LivePrinter(const std::string& path)
+    : thread_([path](const std::stop_token& stop) {
+        if (const auto followed = follow(path, stop); !followed) say(followed.error());
+      }) {}
+
+}  // namespace dio::cli

@@ -1,0 +1,76 @@
+// Finds the command, reads its arguments, and runs it.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/console.h"
+#include "cli/help.h"
+
+namespace dio::cli {
+
+std::span<const Command> commands() {
+  static const std::vector<Command> kCommands = {record_command(), show_command(), summary_command(), export_command(),
+                                                 calls_command()};
+  return kCommands;
+}
+
+namespace {
+
+int answer(const std::string& text) {
+  const auto printed = print(text);
+  if (!printed) say(printed.error());
+  return printed ? 0 : kFailed;
+}
+
+int refuse_command(std::string_view name) {
+  std::vector<std::string_view> names(commands().size());
+  std::ranges::transform(commands(), names.begin(), &Command::name);
+  say(Error{.context = fmt::format("'{}' is not a command", printable(name)),
+            .hint = fmt::format("did you mean '{}'? To trace a program: sudo dio-trace record -- PROGRAM",
+                                nearest(name, names))});
+  return kMisused;
+}
+
+int run(const Command& command, std::span<char*> words) {
+  const auto settings = parse_arguments(command, words);
+  if (!settings) {
+    say(settings.error());
+    return command.failure_status == kFailed ? kMisused : command.failure_status;
+  }
+  if (settings->is_on("help")) return answer(help_for(command));
+  try {
+    const auto status = command.run(*settings);
+    if (status) return *status;
+    say(status.error());
+  } catch (const std::exception& problem) {  // no memory, or no more threads
+    say(Error{.context = fmt::format("{} failed", command.name),
+              .cause = problem.what(),
+              .hint = "check the limits that ulimit -a shows"});
+  }
+  return command.failure_status;
+}
+
+int dispatch(std::span<char*> words) {
+  if (words.empty()) {
+    say_raw(general_help());
+    return kMisused;
+  }
+  const std::string_view first = words[0];
+  if (first == "--version" || first == "-V") return answer(fmt::format("dio-trace {}\n", version()));
+  const bool wants_help = first == "--help" || first == "-h" || first == "help";
+  if (wants_help && words.size() == 1) return answer(general_help());
+  const std::string_view name = wants_help ? words[1] : first;
+  const auto command = std::ranges::find(commands(), name, &Command::name);
+  if (command == commands().end()) return refuse_command(name);
+  return wants_help ? answer(help_for(*command)) : run(*command, words.subspan(1));
+}
+
+}  // namespace
+}  // namespace dio::cli
+
+int main(int argc, char** argv) {
+  return dio::cli::dispatch(std::span(argv, static_cast<size_t>(argc)).subspan(argc > 0 ? 1 : 0));
+}

@@ -1,0 +1,174 @@
+#include "cli/record_plan.h"
+
+#include <fmt/chrono.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <random>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "capture/cpus.h"
+#include "capture/secrets.h"
+#include "cli/backend.h"
+#include "cli/filters.h"
+#include "cli/record_targets.h"
+
+namespace dio::cli {
+namespace {
+
+// Of the program, the time and chance, and fit to be part of an index's name.
+std::string make_name(const RecordPlan& plan) {
+  constexpr size_t kLongestProgram = 32;
+  const std::string program =
+      plan.command.empty() ? "trace"
+                           : elastic::legal_trace_name(std::filesystem::path(plan.command[0]).filename().string());
+  return fmt::format("{}-{:%Y%m%d-%H%M%S}-{:04x}", program.substr(0, kLongestProgram), fmt::gmtime(wall_ns() / kSecond),
+                     std::random_device()() & 0xffff);
+}
+
+Result<uint64_t> read_limit(const Settings& settings, std::string_view option) {
+  DIO_ASSIGN(const uint64_t size, settings.size(option));
+  if (!settings.has(option) || size >= store::kSmallestLimit) return size;
+  return settings.blame(
+      option, Error{.context = format_size(size) + " is too small for a trace", .hint = "give at least 1MiB"});
+}
+
+Result<store::WriterOptions> read_output(const Settings& settings) {
+  store::WriterOptions output{.path = settings.text("output", kDefaultTracePath), .owner = sudo_user()};
+  DIO_ASSIGN(output.max_size, read_limit(settings, "max-size"));
+  DIO_ASSIGN(output.keep, read_limit(settings, "keep"));
+  if (settings.has("min-free")) {
+    DIO_ASSIGN(output.min_free, settings.size("min-free"));
+  }
+  if (output.keep != 0 && output.max_size != 0) {
+    return Error{.context = "--keep and --max-size do not go together",
+                 .hint = "--keep already holds the file to its size; leave --max-size out"};
+  }
+  return output;
+}
+
+Result<capture::Privacy> read_privacy(const Settings& settings) {
+  capture::Privacy privacy{.hash_content = settings.text("content") == "hash",
+                           .mask_secrets = !settings.is_on("show-secrets")};
+  const auto bytes = privacy.hash_content ? Result<uint64_t>(capture::kMostContentBytes) : settings.size("content");
+  if (!bytes || *bytes > capture::kMostContentBytes) {
+    return settings.blame(
+        "content",
+        Error{.context = fmt::format("cannot keep '{}' of each read and write", printable(settings.text("content"))),
+              .hint = fmt::format("give 'hash', or a number of bytes up to {}", capture::kMostContentBytes)});
+  }
+  privacy.content_bytes = static_cast<uint32_t>(*bytes);
+  return privacy;
+}
+
+Result<std::vector<int>> read_consumer_cpus(const Settings& settings) {
+  if (!settings.has("consumer-cpus")) return std::vector<int>{};
+  DIO_ASSIGN(std::vector<int> cpus, capture::parse_cpu_list(settings.text("consumer-cpus")));
+  DIO_ASSIGN(const std::vector<int> online, capture::online_cpus());
+  for (const int cpu : cpus) {
+    if (!std::ranges::binary_search(online, cpu)) {
+      return Error{.context = fmt::format("CPU {} is not online", cpu),
+                   .hint = "choose from /sys/devices/system/cpu/online"};
+    }
+  }
+  return cpus;
+}
+
+Result<capture::Options> read_capture(const Settings& settings) {
+  capture::Options options{.direct_loads = !settings.is_on("probe-reads")};
+  DIO_ASSIGN(options.targets, read_targets(settings));
+  DIO_ASSIGN(options.filter, recording_filter(settings));
+  DIO_ASSIGN(options.privacy, read_privacy(settings));
+  DIO_ASSIGN(options.buffer_bytes, settings.size("buffer"));
+  DIO_ASSIGN(options.consumer_cpus, settings.blame("consumer-cpus", read_consumer_cpus(settings)));
+  DIO_ASSIGN(options.alarm_latency_ns, settings.duration("snapshot-on"));
+  if (settings.has("snapshot-on") && !settings.has("keep")) {
+    return Error{.context = "--snapshot-on saves what a flight recorder holds", .hint = "add --keep SIZE"};
+  }
+  if (settings.is_on("print")) options.flush_ns = 50 * kMillisecond;
+  return options;
+}
+
+}  // namespace
+
+std::optional<store::Owner> sudo_user() {
+  const char* user = std::getenv("SUDO_UID");
+  const char* group = std::getenv("SUDO_GID");
+  if (geteuid() != 0 || user == nullptr || group == nullptr) return std::nullopt;
+  const auto uid = parse_integer<uid_t>(user);
+  const auto gid = parse_integer<gid_t>(group);
+  if (!uid || !gid) return std::nullopt;
+  return store::Owner{*uid, *gid};
+}
+
+std::vector<OptionGroup> record_options() {
+  return {
+      {"The command",
+       {
+           {"user", 'u', "USER", "run it as this user"},
+           {"follow-forks", 'f', "", "follow its threads and children, which is always so"},
+       }},
+      target_options(),
+      recording_filter_options(),
+      {"The trace",
+       {
+           {"output", 'o', "FILE", "where it goes (default trace.dio); a file already there is kept as FILE.old"},
+           {"name", 0, "NAME", "its name (default: the program, the time and a random part)"},
+           {"duration", 0, "TIME", "stop recording after this long; a command goes on untraced"},
+           {"max-size", 0, "SIZE", "stop recording when the file is this large"},
+           {"min-free", 0, "SIZE",
+            "stop recording when its filesystem has only this much free (default 5%, at most 128MiB)"},
+           {"keep", 0, "SIZE", "be a flight recorder: hold only the newest SIZE, and save a copy on SIGUSR1"},
+           {"snapshot-on", 0, "TIME", "with --keep, also save a copy when a call takes this long"},
+           {"content", 0, "hash|BYTES",
+            "record a hash of the first 4096 bytes of each read and write, or the first BYTES themselves"},
+           {"show-secrets", 0, "", "do not mask what looks like a password or token in command lines"},
+       }},
+      backend_options(),
+      {"The tracer",
+       {
+           {"print", 0, "", "also print each event on standard error as it comes"},
+           {"quiet", 'q', "", "print only errors and losses"},
+           {"buffer", 0, "SIZE", "memory for all ring buffers together (default 16MiB a CPU, at most 256MiB)"},
+           {"consumer-cpus", 0, "LIST", "run the threads that drain the rings on these CPUs, such as 0,2-3"},
+           {"probe-reads", 0, "", "read kernel memory the slower way that Linux 6.1 needs, on any kernel"},
+       }},
+  };
+}
+
+Result<RecordPlan> plan_recording(const Settings& settings) {
+  RecordPlan plan{.command = settings.operands, .print = settings.is_on("print"), .quiet = settings.is_on("quiet")};
+  DIO_ASSIGN(plan.capture, read_capture(settings));
+  DIO_ASSIGN(plan.output, read_output(settings));
+  DIO_ASSIGN(plan.duration_ns, settings.duration("duration"));
+  if (plan.command.empty() && !plan.capture.targets.any()) {
+    return Error{.context = "there is nothing to trace",
+                 .hint = "give a command, as in 'dio-trace record -- ls', or a running process with -p PID"};
+  }
+  if (settings.has("user")) {
+    if (plan.command.empty())
+      return Error{.context = "-u says whom to run a command as, and there is no command", .hint = "leave -u out"};
+    DIO_ASSIGN(plan.user, settings.blame("user", capture::find_user(settings.text("user"))));
+  }
+  plan.info = {.name = settings.text("name", make_name(plan)),
+               .tracer_version = std::string(version()),
+               .command = plan.capture.privacy.mask_secrets ? capture::mask_secrets(plan.command) : plan.command,
+               .targets = describe_options(settings, target_options()),
+               .filter = describe_filters(settings)};
+  if (plan.info.name.empty() || plan.info.name.size() > elastic::kLongestTraceName) {
+    return settings.blame("name",
+                          Error{.context = fmt::format("a name has from 1 to {} bytes", elastic::kLongestTraceName),
+                                .hint = "give a shorter one, or none"});
+  }
+  if (settings.has("es")) {
+    DIO_ASSIGN(bulk::Options client, read_backend(settings));
+    plan.shipping = {.path = plan.output.path, .client = std::move(client), .name = plan.info.name};
+  }
+  return plan;
+}
+
+}  // namespace dio::cli

@@ -1,0 +1,30 @@
+// The options of `record`, read and checked before anything starts.
+#pragma once
+
+#include "capture/command.h"
+#include "capture/options.h"
+#include "cli/command.h"
+#include "elastic/export.h"
+#include "store/writer.h"
+
+namespace dio::cli {
+
+struct RecordPlan {
+  std::vector<std::string> command;  // may be empty
+  std::optional<capture::User> user;
+  capture::Options capture;
+  store::WriterOptions output;
+  TraceInfo info;
+  std::optional<elastic::ExportOptions> shipping;
+  int64_t duration_ns = 0;  // 0 for no limit
+  bool print = false;
+  bool quiet = false;
+};
+
+std::vector<OptionGroup> record_options();
+Result<RecordPlan> plan_recording(const Settings& settings);
+
+// Who ran sudo, if this is running under it.
+std::optional<store::Owner> sudo_user();
+
+}  // namespace dio::cli

@@ -1,0 +1,167 @@
+#include "cli/record_session.h"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "cli/console.h"
+#include "cli/live_printer.h"
+#include "cli/record_status.h"
+#include "cli/shipment.h"
+#include "cli/signals.h"
+#include "cli/snapshots.h"
+
+namespace dio::cli {
+namespace {
+
+constexpr int kTickMs = 100;
+
+class Session {
+ public:
+  Session(const RecordPlan& plan, std::optional<capture::Command> command, Signals signals,
+          std::unique_ptr<capture::Recording> recording)
+      : plan_(plan), command_(std::move(command)), signals_(std::move(signals)), recording_(std::move(recording)) {
+    if (plan.shipping) shipment_.emplace(*plan.shipping);
+    if (plan.print) printer_.emplace(plan.output.path);
+    if (plan.output.keep != 0) snapshots_.emplace(plan.output);
+  }
+
+  Result<int> run() {
+    if (command_) {
+      if (const auto released = command_->release(); !released) return never_ran(released.error());
+    } else if (!plan_.quiet) {
+      say("recording; Ctrl-C stops");
+    }
+    std::optional<std::string> stop_reason;
+    while (!(stop_reason = step())) {
+    }
+    set_live_line({});
+    if (snapshots_) take_snapshot(true);
+    if (const auto finished = recording_->finish(shell_status(), *stop_reason); !finished) fail(finished.error());
+    printer_.reset();
+    snapshots_.reset();
+    if (const auto failure = recording_->progress().failure)
+      say(Error{"recording stopped", failure->message(), failure->hint});
+    say_outcome(*recording_, plan_.output.path, plan_.quiet);
+
+    if (command_runs() && !plan_.quiet) say("the command goes on untraced");
+    while (command_runs()) take_signal(kTickMs);
+    if (shipment_ && !shipment_->finish(signals_, plan_.quiet)) failed_ = true;
+    if (status_ && WIFSIGNALED(*status_)) die_by(WTERMSIG(*status_));
+    const int status = shell_status().value_or(0);
+    return status == 0 && failed_ ? kTracerFailed : status;
+  }
+
+ private:
+  bool command_runs() const { return command_ && !status_; }
+
+  std::optional<int> shell_status() const {
+    if (!status_) return std::nullopt;
+    return WIFSIGNALED(*status_) ? 128 + WTERMSIG(*status_) : WEXITSTATUS(*status_);
+  }
+
+  void fail(const Error& error) {
+    say(error);
+    failed_ = true;
+  }
+
+  Result<int> never_ran(const Error& error) {
+    say(error);
+    recording_->forget_launch();
+    command_->reap();
+    DIO_TRY(recording_->finish(capture::shell_status(error), error.message()));
+    return capture::shell_status(error);
+  }
+
+  // Returns why recording should stop, if it should: empty text when the targets have simply ended.
+  std::optional<std::string> step() {
+    if (auto reason = reason_to_stop()) return reason;
+    // The last descendants usually end within moments of the command.
+    const bool just_ended = status_ && monotonic_ns() - ended_ns_ < kSecond;
+    if (status_ && !just_ended && !plan_.quiet && !std::exchange(told_of_descendants_, true)) {
+      say("the command has ended, and other traced processes have not; Ctrl-C stops");
+    }
+    take_signal(just_ended ? 5 : kTickMs);
+    if (const auto ticked = recording_->tick(); !ticked) {
+      fail(ticked.error());
+      return ticked.error().message();
+    }
+    if (snapshots_) take_snapshot(false);
+    if (!plan_.quiet && !plan_.print) live_line_.update(*recording_, shipment_ ? shipment_->status() : "");
+    return std::nullopt;
+  }
+
+  void take_snapshot(bool last_chance) {
+    if (last_chance) recording_->flush();  // so that a slow call at the very end has raised its alarm
+    if (recording_->take_alarm()) snapshots_->ask(Snapshots::Cause::slow_call);
+    if (!snapshots_->is_due(last_chance)) return;
+    recording_->flush();
+    snapshots_->take();
+  }
+
+  std::optional<std::string> reason_to_stop() const {
+    const int64_t now = monotonic_ns();
+    if (recording_->progress().failure) return "";  // the recording knows the cause
+    if (plan_.duration_ns != 0 && now - began_ns_ >= plan_.duration_ns) return "it had run for its --duration";
+    if (command_runs()) return std::nullopt;
+    if (plan_.capture.targets.open() ? command_.has_value() : !recording_->has_live_targets()) return "";
+    if (!interrupted_ns_) return std::nullopt;
+    // A signal that the command outlived by long was the command's own business. After one that ended it, the
+    // children that got it too have a moment to go.
+    const bool counts =
+        !command_ || (*interrupted_ns_ > ended_ns_ - 5 * kSecond && now - ended_ns_ > 100 * kMillisecond);
+    return counts ? std::optional<std::string>("it was interrupted") : std::nullopt;
+  }
+
+  void take_signal(int wait_ms) {
+    const auto signal = signals_.wait(wait_ms);
+    if (command_runs() && command_->has_ended()) {
+      recording_->forget_launch();
+      status_ = command_->reap();
+      ended_ns_ = monotonic_ns();
+    }
+    if (!signal || signal->number == SIGCHLD) return;
+    if (signal->number == SIGUSR1 && snapshots_) return snapshots_->ask(Snapshots::Cause::signal);
+    if (signal->asks_to_stop()) interrupted_ns_ = monotonic_ns();
+    if (command_runs() && !signal->from_terminal && signal->sender != command_->pid())
+      kill(command_->pid(), signal->number);
+  }
+
+  const RecordPlan& plan_;
+  std::optional<capture::Command> command_;
+  Signals signals_;
+  std::unique_ptr<capture::Recording> recording_;
+  std::optional<Shipment> shipment_;
+  std::optional<LivePrinter> printer_;
+  std::optional<Snapshots> snapshots_;
+  LiveLine live_line_;
+  int64_t began_ns_ = monotonic_ns();
+  std::optional<int> status_;  // the command's, as waitpid gives it
+  int64_t ended_ns_ = 0;
+  std::optional<int64_t> interrupted_ns_;
+  bool told_of_descendants_ = false;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+Result<int> run_recording(const RecordPlan& plan) {
+  std::optional<capture::Command> command;
+  if (!plan.command.empty()) {
+    if (const auto runnable = capture::check_program(plan.command[0]); !runnable) {
+      say(runnable.error());
+      return capture::shell_status(runnable.error());
+    }
+    DIO_ASSIGN(command, capture::Command::prepare(plan.command, plan.user));
+  }
+  if (plan.shipping) DIO_TRY(elastic::check_export(*plan.shipping));
+  DIO_ASSIGN(Signals signals, Signals::catch_all({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD}));
+  DIO_ASSIGN(auto recording,
+             capture::Recording::start(plan.capture, plan.output, plan.info, command ? command->pid() : 0));
+  return Session(plan, std::move(command), std::move(signals), std::move(recording)).run();
+}
+
+}  // namespace dio::cli

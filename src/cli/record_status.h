@@ -1,0 +1,23 @@
+// What `record` says while it runs and when it ends.
+#pragma once
+
+#include <string>
+
+#include "capture/recording.h"
+
+namespace dio::cli {
+
+class LiveLine {
+ public:
+  // Redraws a few times a second, however often it is called. `exporting` may be empty.
+  void update(const capture::Recording& recording, const std::string& exporting);
+
+ private:
+  int64_t last_ns_ = 0;
+  uint64_t last_events_ = 0;
+};
+
+// The totals, and what to run next. When `quiet`, only losses.
+void say_outcome(const capture::Recording& recording, const std::string& path, bool quiet);
+
+}  // namespace dio::cli

@@ -1,0 +1,89 @@
+#include "cli/record_targets.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/cgroups.h"
+
+namespace dio::cli {
+namespace {
+
+// These ask the kernel and not /proc, which can belong to another PID namespace.
+Result<> check_thread(pid_t id) {
+  if (sched_getscheduler(id) >= 0) return {};
+  return Error{.context = fmt::format("there is no thread {}", id), .hint = "'ps -eL' lists the running ones"};
+}
+
+Result<> check_process(pid_t id) {
+  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, id, 0)));
+  pollfd ended{.fd = process.get(), .events = POLLIN};
+  if (process && poll(&ended, 1, 0) > 0) {
+    return Error{.context = fmt::format("process {} has ended", id), .hint = "'ps -e' lists the running ones"};
+  }
+  if (process || errno == ENOSYS || errno == EPERM) return {};
+  if (check_thread(id)) {
+    return Error{.context = fmt::format("{} is a thread, not a process", id),
+                 .hint = fmt::format("trace it alone with --tid {}", id)};
+  }
+  return Error{.context = fmt::format("there is no process {}", id), .hint = "'ps -e' lists the running ones"};
+}
+
+// Commas and white space both separate, so that -p "$(pidof x)" works.
+Result<std::vector<uint32_t>> read_ids(const Settings& settings, std::string_view option, Result<> (*check)(pid_t)) {
+  std::vector<uint32_t> ids;
+  for (std::string list : settings.list(option)) {
+    std::ranges::replace_if(list, [](char c) { return c == ' ' || c == '\n' || c == '\t'; }, ',');
+    const size_t before = ids.size();
+    for (const std::string_view word : split(list, ',')) {
+      if (word.empty()) continue;
+      const auto id = parse_integer<pid_t>(word);
+      if (!id || *id <= 0 || *id == getpid()) {
+        return Error{.context = fmt::format("'{}' is not the id of another process or thread", printable(word)),
+                     .hint = "give a number, or a name with --comm"};
+      }
+      DIO_TRY(check(*id));
+      ids.push_back(static_cast<uint32_t>(*id));
+    }
+    if (ids.size() == before) return Error{.context = "no id was given", .hint = "check that the process is running"};
+  }
+  return ids;
+}
+
+}  // namespace
+
+OptionGroup target_options() {
+  return {"Targets, which add up",
+          {
+              {"pid", 'p', "PIDS", "running processes, with their threads and descendants", true},
+              {"tid", 0, "TIDS", "single running threads", true},
+              {"comm", 0, "NAME", "every process with this name, now or later, with its descendants", true},
+              {"cgroup", 0, "PATH", "every process in this cgroup or below it", true},
+              {"container", 0, "ID", "every process in this container; the start of the id will do", true},
+              {"all", 'a', "", "the whole machine"},
+          }};
+}
+
+Result<capture::Targets> read_targets(const Settings& settings) {
+  capture::Targets targets{.names = settings.list("comm"), .everything = settings.is_on("all")};
+  DIO_ASSIGN(targets.processes, settings.blame("pid", read_ids(settings, "pid", check_process)));
+  DIO_ASSIGN(targets.threads, settings.blame("tid", read_ids(settings, "tid", check_thread)));
+  for (const std::string& path : settings.list("cgroup")) {
+    DIO_ASSIGN(targets.cgroups.emplace_back(), settings.blame("cgroup", capture::find_cgroup(path)));
+  }
+  for (const std::string& id : settings.list("container")) {
+    DIO_ASSIGN(targets.cgroups.emplace_back(), settings.blame("container", capture::find_container(id)));
+  }
+  return targets;
+}
+
+}  // namespace dio::cli

@@ -1,0 +1,38 @@
+// An export on a thread of its own, and what the user is told of it.
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <mutex>
+
+#include "cli/signals.h"
+#include "elastic/export.h"
+
+namespace dio::cli {
+
+class Shipment {
+ public:
+  explicit Shipment(elastic::ExportOptions options);
+  Shipment(const Shipment&) = delete;
+  ~Shipment() { cancelled_ = true; }
+
+  // A few words for the live line.
+  std::string status() const;
+
+  // Waits for the end, showing progress, or until a signal asks to stop. Says how it went, and returns whether all
+  // was delivered.
+  bool finish(const Signals& signals, bool quiet);
+
+ private:
+  elastic::Progress progress() const;
+  bool is_done() const;
+  std::string resume_command() const;
+
+  elastic::ExportOptions options_;
+  mutable std::mutex mutex_;
+  elastic::Progress progress_;
+  std::atomic<bool> cancelled_ = false;
+  std::future<Result<elastic::Progress>> outcome_;  // last, since its destructor waits for the thread
+};
+
+}  // namespace dio::cli

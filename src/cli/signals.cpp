@@ -1,0 +1,56 @@
+#include "cli/signals.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/errors.h"
+
+namespace dio::cli {
+
+bool Signal::asks_to_stop() const {
+  return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+Result<Signals> Signals::catch_all(std::initializer_list<int> numbers) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);  // while it is ignored, the kernel throws exit statuses away
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : numbers) {
+    // Under nohup a hang-up must go on meaning nothing.
+    struct sigaction action{};
+    sigaction(number, nullptr, &action);
+    if (number != SIGHUP || action.sa_handler != SIG_IGN) sigaddset(&set, number);
+  }
+  sigprocmask(SIG_BLOCK, &set, nullptr);
+  Fd source(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!source) return os_error(errno, "cannot catch signals");
+  return Signals(std::move(source));
+}
+
+std::optional<Signal> Signals::wait(int milliseconds) const {
+  pollfd ready{.fd = source_.get(), .events = POLLIN};
+  signalfd_siginfo info{};
+  if (poll(&ready, 1, milliseconds) <= 0 || read(source_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
+  const auto number = static_cast<int>(info.ssi_signo);
+  // A hang-up goes to the session's leader alone.
+  return Signal{number, static_cast<pid_t>(info.ssi_pid), info.ssi_code == SI_KERNEL && number != SIGHUP};
+}
+
+void die_by(int signal) {
+  prctl(PR_SET_DUMPABLE, 0);
+  std::signal(signal, SIG_DFL);
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, signal);
+  sigprocmask(SIG_UNBLOCK, &set, nullptr);
+  raise(signal);
+  _exit(128 + signal);  // the first process of a PID namespace survives its own signals
+}
+
+}  // namespace dio::cli

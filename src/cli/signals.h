@@ -1,0 +1,37 @@
+// Signals as things to read in a loop.
+#pragma once
+
+#include <sys/types.h>
+
+#include <initializer_list>
+#include <optional>
+
+#include "base/fd.h"
+
+namespace dio::cli {
+
+struct Signal {
+  int number;
+  pid_t sender;
+  bool from_terminal;  // which sends it to the whole foreground group
+
+  bool asks_to_stop() const;
+};
+
+class Signals {
+ public:
+  // Blocks these for good, so make it before any thread. Writes to a closed pipe or past a size limit then fail with
+  // an error in place of a signal.
+  static Result<Signals> catch_all(std::initializer_list<int> numbers);
+
+  std::optional<Signal> wait(int milliseconds) const;
+
+ private:
+  explicit Signals(Fd source) : source_(std::move(source)) {}
+  Fd source_;
+};
+
+// Ends this process by a signal, as the traced command ended, without a core dump of its own.
+[[noreturn]] void die_by(int signal);
+
+}  // namespace dio::cli

@@ -1,0 +1,7 @@
+#include "cli/command.h"
+
+namespace dio::cli {
+
+std::string_view version() { return DIO_VERSION; }
+
+}  // namespace dio::cli

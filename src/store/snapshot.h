@@ -1,0 +1,12 @@
+// Copies what a flight recorder holds into a trace of its own.
+#pragma once
+
+#include "store/writer.h"
+
+namespace dio::store {
+
+// The copy has a new id and `name_suffix` on its name. Its events keep their numbers, and those that the recorder had
+// dropped count as overwritten. Returns how many events it holds.
+Result<uint64_t> save_snapshot(const std::string& source, const WriterOptions& output, std::string_view name_suffix);
+
+}  // namespace dio::store
