@@ -1,0 +1,2 @@
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.cpp)
+dio_test(capture_kernel TIER kernel SOURCES ${kernel_sources} USES dio_tracing)

@@ -1,0 +1,93 @@
+// The setting for a test of one call: files to act on, and the whole document that the call has to yield.
+#pragma once
+
+#include <sys/syscall.h>
+
+#include <array>
+
+#include "tracing/tracer.h"
+
+namespace dio::test {
+
+class Stage {
+ public:
+  explicit Stage(Tracer& tracer);
+
+  // The working directory holds "file" (100 bytes, with the attribute user.old), "link" to it, and the directory "sub"
+  // with "inner" in it.
+  TempDir dir;
+  int fd;   // of "file", for reading and writing, at position 11
+  int sub;  // of "sub"
+  char* buffer = room_.data();
+
+  // Makes the call in a traced child that does nothing else.
+  template <class... Arguments>
+  Stage& call(Arguments... arguments) {
+    return call_with({as_register(arguments)...});
+  }
+  // For the events that are no system call: runs `body` in a traced child.
+  Stage& run(const std::function<void()>& body);
+  long result() const { return result_; }
+  int own(long descriptor);  // closes it when the test ends
+
+  // These add to what is expected. Paths are relative to `dir`.
+  Stage& returns(long value);
+  Stage& fails(int code, const std::string& name);
+  Stage& on(int descriptor);  // dio.fd, and its file
+  Stage& on() { return on(fd); }
+  Stage& on_file_of(int descriptor, bool second = false);
+  Stage& opens(const std::string& given, const std::string& path);  // the result is its descriptor
+  Stage& names(const std::string& given, const std::string& path);
+  Stage& names(const std::string& path) { return names(path, path); }
+  Stage& names_in_sub(const std::string& name) {
+    return names(name, "sub/" + name).args({{"dirfd", std::to_string(sub)}});
+  }
+  Stage& names_second(const std::string& given, const std::string& path);
+  Stage& moves(long size, long offset);
+  Stage& reads(long size, long offset) { return moves(size, offset).with({{"dio.disk_read_bytes", "0"}}); }
+  Stage& with(const Fields& fields);
+  Stage& args(const Fields& fields);
+  Stage& any(const std::string& field);  // has to be there, with a value that the test cannot know
+  Stage& without(const std::string& field);
+
+  // Runs a case, and compares every field of its event.
+  void check(const std::string& action, long number, const std::string& category, void (*body)(Stage&));
+
+ private:
+  template <class T>
+  static long as_register(T value) {
+    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      return static_cast<long>(value);
+    } else {
+      return reinterpret_cast<long>(value);
+    }
+  }
+  Stage& call_with(std::array<long, 6> arguments);
+
+  Tracer& tracer_;
+  alignas(16) std::array<char, 4096> room_{};
+  std::vector<Fd> owned_;
+  std::string action_;
+  long number_ = 0;
+  long result_ = 0;
+  Document actual_;
+  Fields expected_;
+};
+
+struct CallCase {
+  const char* name;
+  long number;  // or -1 for an event that is no system call
+  const char* category;
+  void (*body)(Stage&);
+};
+
+std::vector<CallCase>& call_cases();
+
+}  // namespace dio::test
+
+// Defines the test of one row of the call table. Its body has the Stage as `s`.
+#define CALL_CASE(name, category) NUMBERED_CASE(name, SYS_##name, category)
+#define NUMBERED_CASE(name, number, category)                                                          \
+  void case_##name(Stage& s);                                                                          \
+  const bool has_case_##name = (call_cases().push_back({#name, number, category, case_##name}), true); \
+  void case_##name(Stage& s)
