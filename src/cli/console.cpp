@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -14,23 +15,31 @@
 namespace dio::cli {
 namespace {
 
-constexpr std::string_view kWipeLine = "\r\x1b[K";
-
 std::mutex terminal_mutex;
-bool live_line_shown = false;
+unsigned live_row = 0;  // counted from 1; 0 while there is no live line
 
 // There is nowhere to report a failure to write here.
 void put(std::string_view text) { std::ignore = write_all(STDERR_FILENO, text); }
 
-bool owns_terminal() {
+// The terminal's size if the live line may be drawn, and zeros otherwise. A program that has turned line editing off,
+// such as a pager, may be using the whole screen.
+winsize usable_window() {
   const char* kind = std::getenv("TERM");
-  return tcgetpgrp(STDERR_FILENO) == getpgrp() && kind != nullptr && std::string_view(kind) != "dumb";
+  termios modes{};
+  winsize window{};
+  const bool usable = kind != nullptr && std::string_view(kind) != "dumb" && tcgetpgrp(STDERR_FILENO) == getpgrp() &&
+                      tcgetattr(STDERR_FILENO, &modes) == 0 && (modes.c_lflag & ICANON) != 0 &&
+                      ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_row > 2;
+  return usable ? window : winsize{};
+}
+
+// Gives the live line's row back to the scrolling text. ESC 7 and ESC 8 save and restore the cursor.
+void wipe_live_line() {
+  if (live_row != 0) put(fmt::format("\0337\033[r\033[{};1H\033[K\0338", std::exchange(live_row, 0)));
 }
 
 // A line that wraps could not be wiped. Any character but ASCII is taken to be wide.
-std::string_view fit_to_terminal(std::string_view text) {
-  winsize window{};
-  const size_t columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col != 0 ? window.ws_col : 80;
+std::string_view fit_to_terminal(std::string_view text, size_t columns) {
   size_t used = 0;
   for (size_t index = 0; index < text.size(); ++index) {
     const auto byte = static_cast<uint8_t>(text[index]);
@@ -45,7 +54,7 @@ std::string_view fit_to_terminal(std::string_view text) {
 
 void say_raw(std::string_view text) {
   const std::scoped_lock lock(terminal_mutex);
-  if (std::exchange(live_line_shown, false)) put(kWipeLine);
+  wipe_live_line();
   put(text);
 }
 
@@ -58,10 +67,15 @@ void say(const Error& error) {
 void set_live_line(std::string_view text) {
   if (text.empty()) return say_raw({});
   const std::scoped_lock lock(terminal_mutex);
-  if (!owns_terminal()) return;
-  // The cursor goes back to the start, so that what the traced command prints takes the line's place.
-  put(fmt::format("{}\x1b[2m{}\x1b[0m\r", kWipeLine, fit_to_terminal(text)));
-  live_line_shown = true;
+  const winsize window = usable_window();
+  if (window.ws_row != live_row) wipe_live_line();
+  if (window.ws_row == 0) return;
+  // The line has the last row to itself and the rows above scroll without it, so it never mixes with what the traced
+  // command prints. A step down and up first takes the cursor off that row.
+  const std::string_view make_room = live_row == 0 ? "\033D\033[A" : "";
+  live_row = window.ws_row;
+  put(fmt::format("{}\0337\033[1;{}r\033[{};1H\033[0;2m\033[K{}\033[0m\0338", make_room, live_row - 1, live_row,
+                  fit_to_terminal(text, window.ws_col)));
 }
 
 Result<> print(std::string_view text) {

@@ -14,8 +14,8 @@ void say(std::string_view line);  // as "dio-trace: LINE"
 void say(const Error& error);
 void say_raw(std::string_view text);
 
-// A line that is rewritten in place, if standard error is a terminal with this process in the foreground. Empty text
-// wipes it.
+// A line on the screen's last row, if standard error is a terminal with this process in the foreground. Empty text
+// wipes it, which has to happen before the process stops or ends.
 void set_live_line(std::string_view text);
 
 // A reader that has gone, as `head` does, ends the process quietly through SIGPIPE.

@@ -8,8 +8,22 @@
 #include <csignal>
 
 #include "base/errors.h"
+#include "cli/console.h"
 
 namespace dio::cli {
+namespace {
+
+// Lets a blocked signal do what it would have done.
+void deliver(int signal) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, signal);
+  sigprocmask(SIG_UNBLOCK, &set, nullptr);
+  raise(signal);
+  sigprocmask(SIG_BLOCK, &set, nullptr);
+}
+
+}  // namespace
 
 bool Signal::asks_to_stop() const {
   return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
@@ -21,6 +35,7 @@ Result<Signals> Signals::catch_all(std::initializer_list<int> numbers) {
   std::signal(SIGCHLD, SIG_DFL);  // while it is ignored, the kernel throws exit statuses away
   sigset_t set;
   sigemptyset(&set);
+  sigaddset(&set, SIGTSTP);
   for (const int number : numbers) {
     // Under nohup a hang-up must go on meaning nothing.
     struct sigaction action{};
@@ -38,6 +53,11 @@ std::optional<Signal> Signals::wait(int milliseconds) const {
   signalfd_siginfo info{};
   if (poll(&ready, 1, milliseconds) <= 0 || read(source_.get(), &info, sizeof info) != sizeof info) return std::nullopt;
   const auto number = static_cast<int>(info.ssi_signo);
+  if (number == SIGTSTP) {
+    set_live_line({});  // the shell gets the whole screen back
+    deliver(number);
+    return std::nullopt;
+  }
   // A hang-up goes to the session's leader alone.
   return Signal{number, static_cast<pid_t>(info.ssi_pid), info.ssi_code == SI_KERNEL && number != SIGHUP};
 }
@@ -45,11 +65,7 @@ std::optional<Signal> Signals::wait(int milliseconds) const {
 void die_by(int signal) {
   prctl(PR_SET_DUMPABLE, 0);
   std::signal(signal, SIG_DFL);
-  sigset_t set;
-  sigemptyset(&set);
-  sigaddset(&set, signal);
-  sigprocmask(SIG_UNBLOCK, &set, nullptr);
-  raise(signal);
+  deliver(signal);
   _exit(128 + signal);  // the first process of a PID namespace survives its own signals
 }
 
