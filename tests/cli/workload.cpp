@@ -1,0 +1,90 @@
+// The program that the tests of `record` trace. Its first argument says what to do, in the current folder.
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <random>
+#include <string>
+#include <thread>
+
+namespace {
+
+void put(const char* path) {
+  const int file = open(path, O_WRONLY | O_CREAT, 0644);
+  if (write(file, "hello", 5) != 5) _exit(1);
+  close(file);
+}
+
+// Writes a file from each kind of task. The orphan's turn comes only after the command has ended.
+void family() {
+  put("main");
+  std::thread([] { put("thread"); }).join();
+  if (fork() == 0) {
+    put("child");
+    _exit(0);
+  }
+  wait(nullptr);
+  const pid_t parent = getpid();
+  if (fork() != 0) return;
+  while (getppid() == parent) usleep(1000);
+  put("orphan");
+}
+
+// Calls with long random paths, which fill a trace quickly since they do not compress.
+void noise(int calls, std::mt19937& random) {
+  std::string path(1000, '/');
+  for (int call = 0; call < calls; ++call) {
+    for (size_t index = 0; index < path.size(); ++index)
+      path[index] = index % 100 == 99 ? '/' : static_cast<char>('0' + random() % 75);
+    getxattr(path.c_str(), "user.noise", nullptr, 0);
+  }
+}
+
+// Makes noise until there is a file named "stop".
+void flood(std::mt19937& random) {
+  while (access("stop", F_OK) != 0) {
+    noise(200, random);
+    usleep(5000);
+  }
+  std::puts("finished");
+}
+
+// Stops the tracer, its parent, so that all of its calls are made before the tracer can react to any.
+void burst(int calls, std::mt19937& random) {
+  kill(getppid(), SIGSTOP);
+  noise(calls, random);
+  std::printf("%d", getpid());
+}
+
+// Waits for a signal and then for a second one, which should never come, and exits with the sum of their numbers.
+int await_signal() {
+  sigset_t set;
+  sigfillset(&set);
+  sigprocmask(SIG_BLOCK, &set, nullptr);
+  std::puts("ready");
+  std::fflush(stdout);
+  const int first = sigwaitinfo(&set, nullptr);
+  const timespec moment{.tv_sec = 0, .tv_nsec = 200'000'000};
+  return first + std::max(sigtimedwait(&set, nullptr, &moment), 0);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  std::mt19937 random(static_cast<unsigned>(argc));
+  if (mode == "await-signal") return await_signal();
+  if (mode == "family") {
+    family();
+  } else if (mode == "flood") {
+    flood(random);
+  } else if (mode == "burst" && argc == 3) {
+    burst(std::stoi(argv[2]), random);
+  } else {
+    return 2;
+  }
+  return 0;
+}
