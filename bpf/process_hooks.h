@@ -101,8 +101,8 @@ int BPF_PROG(on_exec, struct task_struct* task, int old_id, struct linux_binprm*
 
   struct task_state* state = begin_process_event(DIO_EXEC, self);
   if (!state) return 0;
-  if (read_command(&state->call, STORE_ADDRESS(state->address, program)))
-    return finish_process_event(state, own_ring());
+  const __u64 address = STORE_ADDRESS(state->address, program);
+  if (read_command(&state->call, address)) return finish_process_event(state, own_ring());
   count_loss(DIO_NO_MEMORY);
   return 0;
 }

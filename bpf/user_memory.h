@@ -74,7 +74,8 @@ CHECKED_ONCE int copy_content(struct call* call, __u64 address, __u64 size) {
   if (!text || !call) return false;
   for (int i = 0; i < DIO_TEXT_BYTES / CHUNK && size && call->content_left; i++) {
     const __u64 chunk = AT_MOST(size < call->content_left ? size : call->content_left, CHUNK);
-    if (bpf_probe_read_user(&text->bytes[AT_MOST(call->text_sizes[0], DIO_TEXT_BYTES)], chunk, (const void*)address)) {
+    char* end = &text->bytes[AT_MOST(call->text_sizes[0], DIO_TEXT_BYTES)];
+    if (bpf_probe_read_user(end, chunk, (const void*)address)) {
       call->content_left = 0;
       break;
     }

@@ -13,9 +13,9 @@ Error os_error(int code, std::string context, std::string hint = {});
 }  // namespace dio
 
 // Returns the error of a Result from the calling function.
-#define DIO_TRY(expression)                                                  \
-  do {                                                                       \
-    if (auto dio_tried = (expression); !dio_tried) return dio_tried.error(); \
+#define DIO_TRY(expression)                                                         \
+  do {                                                                              \
+    if (const auto& dio_tried = (expression); !dio_tried) return dio_tried.error(); \
   } while (false)
 
 // Declares or assigns `target` with the value of a Result, or returns its error: DIO_ASSIGN(auto file, open(path));

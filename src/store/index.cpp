@@ -44,7 +44,7 @@ Result<> Index::scan(const BlockFile& file, uint64_t from) {
     take(*position);
     from = *position + block_.header.size();
   }
-  if (!std::ranges::is_sorted(entries_, {}, &Entry::number)) std::ranges::stable_sort(entries_, {}, &Entry::number);
+  if (!std::ranges::is_sorted(entries_, {}, &Entry::number)) std::ranges::sort(entries_, {}, &Entry::number);
   entries_.erase(std::ranges::unique(entries_, {}, &Entry::number).begin(), entries_.end());
   return {};
 }

@@ -69,7 +69,7 @@ class Merger {
     cursor.held->events.resize(events.size());
     std::iota(cursor.held->events.begin(), cursor.held->events.end(), events.data());
     if (!std::ranges::is_sorted(cursor.held->events, {}, moment_of)) {
-      std::ranges::stable_sort(cursor.held->events, {}, moment_of);
+      std::ranges::sort(cursor.held->events, {}, moment_of);
     }
     held_events_ += weight(cursor);
     return {};

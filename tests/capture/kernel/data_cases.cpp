@@ -8,7 +8,7 @@
 namespace dio::test {
 namespace {
 
-std::array<iovec, 2> seven_bytes(const Stage& s) { return {{{s.buffer, 3}, {s.buffer + 8, 4}}}; }
+std::array<iovec, 2> seven_bytes(Stage& s) { return {{{s.buffer, 3}, {s.buffer + 8, 4}}}; }
 
 CALL_CASE(read, "data") { s.call(s.fd, s.buffer, 200).on().reads(200, 11).returns(89); }
 CALL_CASE(pread64, "data") { s.call(s.fd, s.buffer, 7, 23).on().reads(7, 23); }

@@ -18,7 +18,7 @@ class Stage {
   TempDir dir;
   int fd;   // of "file", for reading and writing, at position 11
   int sub;  // of "sub"
-  char* buffer = room_.data();
+  alignas(16) char buffer[4096] = {};
 
   // Makes the call in a traced child that does nothing else.
   template <class... Arguments>
@@ -65,7 +65,6 @@ class Stage {
   Stage& call_with(std::array<long, 6> arguments);
 
   Tracer& tracer_;
-  alignas(16) std::array<char, 4096> room_{};
   std::vector<Fd> owned_;
   std::string action_;
   long number_ = 0;
