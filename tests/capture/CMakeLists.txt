@@ -1,2 +1,3 @@
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.cpp)
-dio_test(capture_kernel TIER kernel SOURCES ${kernel_sources} USES dio_tracing)
+dio_test(capture_kernel TIER kernel SOURCES ${kernel_sources} USES dio_analysis dio_formats dio_tracing)
+add_dependencies(capture_kernel_tests dio-trace)
