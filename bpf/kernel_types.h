@@ -90,6 +90,12 @@ struct files_struct {
   atomic_t count;
   struct fdtable* fdt;
 };
+struct filename {
+  const char* name;
+};
+struct nameidata {
+  struct filename* name;
+};
 struct fs_struct {
   struct path root;
   struct path pwd;
@@ -172,6 +178,7 @@ struct task_struct {
   struct pid* thread_pid;
   const struct cred* cred;
   struct mm_struct* mm;
+  struct nameidata* nameidata;
   struct fs_struct* fs;
   struct files_struct* files;
   struct signal_struct* signal;

@@ -48,6 +48,16 @@ INLINE void mark_if_wanted(struct task_struct* task, __u64 address) {
     ours != 0;                                                                         \
   })
 
+// For a path whose page was not resident at entry. While the task looks it up, the kernel has a copy.
+INLINE void read_path_in_lookup(struct call* call) {
+  const __u64 lookup = GET64(task_struct, call->task, nameidata);
+  struct text_buffer* text = lookup ? own_text(0) : 0;
+  if (!text) return;
+  const __u64 name = GET64(nameidata, lookup, name);
+  const long size = bpf_probe_read_kernel_str(text->bytes, DIO_TEXT_BYTES, (const void*)GET64(filename, name, name));
+  if (size > 0) call->text_sizes[0] = size;
+}
+
 // Works on a copy, since the task can go on at any moment.
 INLINE bool report_call(struct task_struct* task, const struct task_state* theirs, struct task_state* ours) {
   const __u64 began = ONCE(theirs->call.record.head.time_ns);
@@ -58,6 +68,8 @@ INLINE bool report_call(struct task_struct* task, const struct task_state* their
   call->active = false;
   if (call->text_sizes[0] && !COPY_STORAGE(texts, task)) call->text_sizes[0] = 0;
   if (call->text_sizes[1] && !COPY_STORAGE(texts2, task)) call->text_sizes[1] = 0;
+  if (!call->text_sizes[0] && call->plan.path[0] != DIO_NO_ARG && call->plan.path[1] == DIO_NO_ARG)
+    read_path_in_lookup(call);
   if (call->targets[0].described && !COPY_STORAGE(paths, task)) call->targets[0].dentry = 0;
   if (call->targets[1].described && !COPY_STORAGE(paths2, task)) call->targets[1].dentry = 0;
   if (!ONCE(theirs->call.active) || ONCE(theirs->call.record.head.time_ns) != began) return false;

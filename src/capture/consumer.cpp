@@ -93,6 +93,7 @@ void Consumer::seal() {
 void Consumer::wake() const { eventfd_write(waker_.get(), 1); }
 
 void Consumer::flush() {
+  if (!thread_.joinable()) return;
   flush_wanted_ = true;
   wake();
   flush_wanted_.wait(true);

@@ -1,0 +1,119 @@
+// Every event is stored or counted, however hard the tracer is pressed.
+#include <csignal>
+#include <thread>
+
+#include "actions.h"
+#include "support/process.h"
+
+namespace dio::test {
+namespace {
+
+class Pressure : public KernelTest {
+ protected:
+  // The real program, since these tests stop and interrupt it.
+  std::unique_ptr<Process> attach_to(const Child& child) const {
+    auto tracer = std::make_unique<Process>(Words{build_path("dio-trace"), "record", "-e", "pwrite64", "--buffer",
+                                                  "2MiB", "-p", std::to_string(child.pid())},
+                                            dir.path());
+    if (!eventually([&] { return tracer->err().find("recording") != std::string::npos; }))
+      throw std::runtime_error(tracer->err());
+    return tracer;
+  }
+
+  std::map<std::string, uint64_t> events_by_path() const {
+    std::map<std::string, uint64_t> counts;
+    must(must(TraceReader::open(dir / "trace.dio")).each_in_time_order([&](const Event& event) {
+      ++counts[std::string(event.file != nullptr ? event.file->path : "")];
+      return true;
+    }));
+    return counts;
+  }
+};
+
+void write_times(int fd, uint64_t count) {
+  for (uint64_t done = 0; done < count; ++done) ok(pwrite(fd, "x", 1, 0));
+}
+
+TEST_F(Pressure, StoppedConsumersLoseOnlyWhatTheyCount) {
+  constexpr uint64_t kWrites = 1'000'000;
+  constexpr uint64_t kLater = 1000;
+  const auto phase = shared_with_children<std::atomic<int>>();
+  Child child([&] {
+    move_to_cpu(usable_cpus()[0]);
+    write_times(create("/dev/null"), kWrites - 2 * kLater);
+    // First seen while the ring is full, so its description is dropped too.
+    const int late = create(dir / "late");
+    write_times(late, kLater);
+    *phase = 1;
+    while (*phase != 2) usleep(1000);
+    write_times(late, kLater);
+  });
+  const auto tracer = attach_to(child);
+  tracer->signal(SIGSTOP);
+  child.go();
+  ASSERT_TRUE(eventually([&] { return *phase == 1; }, 600));
+  tracer->signal(SIGCONT);
+  ASSERT_TRUE(eventually([&] { return !events_by_path().empty(); }));
+  *phase = 2;
+  child.wait();
+  const Finished finished = tracer->wait();
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_THAT(finished.err, testing::HasSubstr("raise --buffer"));
+
+  const TraceHealth health = must(TraceReader::open(dir / "trace.dio")).health();
+  EXPECT_GT(health.lost[Loss::ring_full], kWrites / 2);
+  EXPECT_EQ(health.events + health.lost.total(), kWrites);
+  EXPECT_THAT(events_by_path(),
+              testing::UnorderedElementsAre(testing::Key("/dev/null"), testing::Pair(dir / "late", kLater)));
+}
+
+TEST_F(Pressure, AFloodOnOneCpuHidesNeitherAnotherNorAnInterrupt) {
+  const std::vector<int> cpus = usable_cpus();
+  DIO_NEEDS(cpus.size() >= 2, "two CPUs");
+  Child child([&] {
+    const std::jthread trickle([&] {
+      move_to_cpu(cpus[1]);
+      for (const int fd = create(dir / "trickle");; sleep(1)) write_times(fd, 1);
+    });
+    move_to_cpu(cpus[0]);
+    write_times(create("/dev/null"), UINT64_MAX);
+  });
+  const auto tracer = attach_to(child);
+  child.go();
+  ASSERT_TRUE(eventually([&] {
+    auto counts = events_by_path();
+    return counts[dir / "trickle"] >= 2 && counts["/dev/null"] > 1000;
+  }));
+  // The flood never ends, so the tracer has to answer in the midst of it.
+  tracer->signal(SIGINT);
+  ASSERT_TRUE(eventually([&] { return !tracer->running(); }));
+  EXPECT_EQ(tracer->wait().status, 0);
+  EXPECT_TRUE(must(TraceReader::open(dir / "trace.dio")).health().complete());
+}
+
+TEST_F(Pressure, FiftyThousandShortThreadsAreAllAccountedFor) {
+  constexpr uint64_t kThreads = 50'000;
+  Tracer& tracer = Tracer::shared();
+  const uint64_t lost_before = tracer.lost().total();
+  tracer
+      .start([&] {
+        const int fd = create("/dev/null");
+        for (uint64_t count = 0; count < kThreads; count += 10) {
+          std::array<std::jthread, 10> threads;
+          for (std::jthread& thread : threads) thread = std::jthread([fd] { write_times(fd, 1); });
+        }
+      })
+      ->wait();
+  tracer.await_targets();
+  uint64_t stored = 0;
+  tracer.each_new_event([&](const Event& event) {
+    if (event.call->name != "pwrite64") return;
+    ++stored;
+    EXPECT_NE(event.thread->tid, event.thread->pid);
+    EXPECT_EQ(event.file->path, "/dev/null");
+  });
+  EXPECT_EQ(stored + tracer.lost().total() - lost_before, kThreads);
+}
+
+}  // namespace
+}  // namespace dio::test
