@@ -10,6 +10,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <filesystem>
 
 #include "base/clock.h"
@@ -69,14 +70,18 @@ Stage::Stage(Tracer& tracer) : tracer_(tracer) {
 
 int Stage::own(long descriptor) { return owned_.emplace_back(static_cast<int>(ok(descriptor))).get(); }
 
-Stage& Stage::call_with(std::array<long, 6> arguments) {
-  const auto result = shared_with_children<long>();
+Stage& Stage::call_with(std::array<long, 6> arguments, bool makes_a_file) {
+  const auto seen = shared_with_children<Outcome>();
   run([&] {
-    *result = syscall(number_, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
-    if (*result == -1) *result = -errno;
+    const long got =
+        syscall(number_, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
+    seen->result = got == -1 ? -errno : got;
+    if (!makes_a_file) return;
+    std::memcpy(seen->pair.data(), buffer, sizeof seen->pair);
+    ok(fstat(ok(got) != 0 ? static_cast<int>(got) : seen->pair[0], &seen->made));
   });
-  result_ = *result;
-  return with({{"dio.ret", std::to_string(result_)}});
+  outcome_ = *seen;
+  return returns(result());
 }
 
 Stage& Stage::run(const std::function<void()>& body) {
@@ -138,27 +143,42 @@ Stage& Stage::fails(int code, const std::string& name) {
   return returns(-code).with({{"event.outcome", "failure"}, {"error.code", name}});
 }
 
+Stage& Stage::returns_if_known(long value) { return result() == -ENOSYS ? fails(ENOSYS, "ENOSYS") : returns(value); }
+
+Stage& Stage::made(const std::string& filesystem, bool second) {
+  if (result() == 0) {
+    with({{"dio.fd", std::to_string(outcome_.pair[0])}}).args({{"fd2", std::to_string(outcome_.pair[1])}});
+  } else if (!second) {
+    with({{"dio.fd", std::to_string(result())}});
+  }
+  return describes(outcome_.made, filesystem, second);
+}
+
 Stage& Stage::on(int descriptor) { return with({{"dio.fd", std::to_string(descriptor)}}).on_file_of(descriptor); }
 
 Stage& Stage::on_file_of(int descriptor, bool second) {
   struct stat status{};
   ok(fstat(descriptor, &status));
-  const std::string file = second ? "dio.args.file2." : "file.";
   const std::string path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", descriptor));
-  if (path.starts_with('/')) with({{file + "path", path}});
+  if (path.starts_with('/')) with({{second ? "dio.args.file2.path" : "file.path", path}});
+  return describes(status, filesystem_of(descriptor, status.st_mode), second);
+}
+
+Stage& Stage::describes(const struct stat& status, const std::string& filesystem, bool second) {
+  const std::string file = second ? "dio.args.file2." : "file.";
   const std::string tag = second ? file + "tag" : "dio.file_tag";
   EXPECT_THAT(actual_(tag), testing::MatchesRegex("[0-9a-f]{16}"));
   return any(tag).with({
       {file + "type", type_name(status.st_mode)},
       {file + "inode", std::to_string(status.st_ino)},
       {file + "device", fmt::format("{}:{}", major(status.st_dev), minor(status.st_dev))},
-      {(second ? file : "dio.") + "filesystem", filesystem_of(descriptor, status.st_mode)},
+      {(second ? file : "dio.") + "filesystem", filesystem},
   });
 }
 
 Stage& Stage::opens(const std::string& given, const std::string& path) {
   return on_file_of(own(open((dir / path).c_str(), O_PATH)))
-      .with({{"dio.fd", std::to_string(result_)}})
+      .with({{"dio.fd", std::to_string(result())}})
       .args({{"path", given}});
 }
 
@@ -198,6 +218,7 @@ void Stage::check(const std::string& action, long number, const std::string& cat
   number_ = number;
   with({{"event.action", action}, {"dio.category", category}, {"dio.source", number >= 0 ? "syscall" : "process"}});
   body(*this);
+  if (actual_.empty() && (testing::Test::IsSkipped() || testing::Test::HasFatalFailure())) return;
   // Whether a call has to fetch a bitmap or a directory block is up to the filesystem's cache.
   if (!expected_.contains("dio.disk_read_bytes") && actual_("dio.disk_read_bytes") != "0")
     actual_.erase("dio.disk_read_bytes");

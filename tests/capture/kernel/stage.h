@@ -1,6 +1,7 @@
 // The setting for a test of one call: files to act on, and the whole document that the call has to yield.
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -25,14 +26,23 @@ class Stage {
   Stage& call(Arguments... arguments) {
     return call_with({as_register(arguments)...});
   }
+  // The same for a call that makes a file with no name to find it by. The descriptor is its result, or else the first
+  // of two that it leaves in `buffer`.
+  template <class... Arguments>
+  Stage& call_making(Arguments... arguments) {
+    return call_with({as_register(arguments)...}, true);
+  }
   // For the events that are no system call: runs `body` in a traced child.
   Stage& run(const std::function<void()>& body);
-  long result() const { return result_; }
+  long result() const { return outcome_.result; }
   int own(long descriptor);  // closes it when the test ends
 
   // These add to what is expected. Paths are relative to `dir`.
   Stage& returns(long value);
   Stage& fails(int code, const std::string& name);
+  Stage& returns_if_known(long value);  // or ENOSYS, from a kernel that is older than the call
+  Stage& made(const std::string& filesystem, bool second = false);  // the file of call_making, and its descriptors
+  Stage& labelled(const std::string& label) { return with({{"dio.label", label}}); }
   Stage& on(int descriptor);  // dio.fd, and its file
   Stage& on() { return on(fd); }
   Stage& on_file_of(int descriptor, bool second = false);
@@ -62,13 +72,21 @@ class Stage {
       return reinterpret_cast<long>(value);
     }
   }
-  Stage& call_with(std::array<long, 6> arguments);
+  Stage& call_with(std::array<long, 6> arguments, bool makes_a_file = false);
+  Stage& describes(const struct stat& status, const std::string& filesystem, bool second);
+
+  // What the child saw of its call.
+  struct Outcome {
+    long result = 0;
+    std::array<int, 2> pair{};
+    struct stat made{};
+  };
 
   Tracer& tracer_;
   std::vector<Fd> owned_;
   std::string action_;
   long number_ = 0;
-  long result_ = 0;
+  Outcome outcome_;
   Document actual_;
   Fields expected_;
 };

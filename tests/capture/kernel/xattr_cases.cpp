@@ -31,5 +31,35 @@ CALL_CASE(removexattr, "xattr") { removes(s.call("link", "user.old").names("link
 CALL_CASE(lremovexattr, "xattr") { removes(s.call("file", "user.old").names("file")); }
 CALL_CASE(fremovexattr, "xattr") { removes(s.call(s.fd, "user.old").on()); }
 
+// struct xattr_args, of Linux 6.13.
+struct Value {
+  const char* bytes;
+  uint32_t size;
+  uint32_t flags;
+};
+Stage& beside_sub(Stage& s) {
+  return s.names("../file", "file").args({{"dirfd", std::to_string(s.sub)}, {"flags", "AT_SYMLINK_NOFOLLOW"}});
+}
+
+NUMBERED_CASE(setxattrat, 463, "xattr") {
+  const Value value{"abc", 3, 0};
+  s.call(s.sub, "../file", AT_SYMLINK_NOFOLLOW, "user.new", &value, sizeof value);
+  beside_sub(s).returns_if_known(0).args({{"attribute", "user.new"}});
+}
+NUMBERED_CASE(getxattrat, 464, "xattr") {
+  const Value value{s.buffer, 41, 0};
+  s.call(s.sub, "../file", AT_SYMLINK_NOFOLLOW, "user.old", &value, sizeof value);
+  beside_sub(s).returns_if_known(5).args({{"attribute", "user.old"}});
+}
+NUMBERED_CASE(listxattrat, 465, "xattr") {
+  const long length = ok(flistxattr(s.fd, nullptr, 0));
+  s.call(s.sub, "../file", AT_SYMLINK_NOFOLLOW, s.buffer, 430);
+  beside_sub(s).returns_if_known(length).with({{"dio.size", "430"}});
+}
+NUMBERED_CASE(removexattrat, 466, "xattr") {
+  s.call(s.sub, "../file", AT_SYMLINK_NOFOLLOW, "user.old");
+  beside_sub(s).returns_if_known(0).args({{"attribute", "user.old"}});
+}
+
 }  // namespace
 }  // namespace dio::test
