@@ -117,6 +117,7 @@ struct dio_control {
   __u32 launch_pid;  // traced from its exec on; cleared then
   __u32 scan;        // dio_scan: what the next run of the task iterator does
   __u64 slow_ns;     // it reports the calls that have run this long
+  __u64 marked_ns;   // when running targets were last marked
   __s64 scan_count;  // tasks newly marked, or found alive
   __s64 live;        // traced tasks that have not exited
 };

@@ -49,7 +49,7 @@ CHECKED_ONCE int begin_file(struct call* call, int which) {
   const bool has_path = call->plan.path[side] != DIO_NO_ARG;
   const bool has_fd = call->plan.fd[side] != DIO_NO_ARG;
   const __s32 fd = argument(call, call->plan.fd[side]);
-  if (has_path) {
+  if (has_path && call->task == bpf_get_current_task()) {
     read_string(call, which, argument(call, call->plan.path[side]));
     const struct text_buffer* given = call->text_sizes[side] ? own_text(which) : 0;
     if (given && given->bytes[0] == '/') return 0;

@@ -206,6 +206,7 @@ struct bpf_iter__task {
 #define ENOENT 2
 #define EFAULT 14
 #define EINVAL 22
+#define ENOSYS 38
 #define MAX_ERRNO 4095
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
@@ -217,6 +218,7 @@ struct bpf_iter__task {
 #define FMODE_STREAM 0x200000
 #define MAP_ANONYMOUS 0x20
 #define PF_EXITING 0x4
+#define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 #define SIGKILL 9
 #define AF_INET 2

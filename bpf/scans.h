@@ -4,6 +4,7 @@
 #pragma once
 
 #include "process_hooks.h"
+#include "syscall_hooks.h"
 
 SEC("raw_tp")
 int hello(void* context) {
@@ -37,6 +38,7 @@ INLINE void mark_if_wanted(struct task_struct* task, __u64 address) {
     if (state) state->faults_reported = task->maj_flt;
   }
   control.scan_count++;
+  control.marked_ns = bpf_ktime_get_ns();
   if (ONCE(task->flags) & PF_EXITING) clear_mark(task->pid);  // its exit hook may have run meanwhile
 }
 
@@ -58,24 +60,50 @@ INLINE void read_path_in_lookup(struct call* call) {
   if (size > 0) call->text_sizes[0] = size;
 }
 
-// Works on a copy, since the task can go on at any moment.
-INLINE bool report_call(struct task_struct* task, const struct task_state* theirs, struct task_state* ours) {
+// Makes a copy, since the task can go on at any moment. False if it is in no call that is old enough.
+INLINE bool copy_call(struct task_struct* task, const struct task_state* theirs, struct call* call, __u64 now) {
   const __u64 began = ONCE(theirs->call.record.head.time_ns);
-  const __u64 now = bpf_ktime_get_ns();
-  if (!ONCE(theirs->call.active) || !began || now - began < control.slow_ns) return false;
-  struct call* call = &ours->call;
+  if (!ONCE(theirs->call.active) || began + control.slow_ns > now) return false;
   bpf_probe_read_kernel(call, sizeof *call, &theirs->call);
   call->active = false;
   if (call->text_sizes[0] && !COPY_STORAGE(texts, task)) call->text_sizes[0] = 0;
   if (call->text_sizes[1] && !COPY_STORAGE(texts2, task)) call->text_sizes[1] = 0;
-  if (!call->text_sizes[0] && call->plan.path[0] != DIO_NO_ARG && call->plan.path[1] == DIO_NO_ARG)
-    read_path_in_lookup(call);
   if (call->targets[0].described && !COPY_STORAGE(paths, task)) call->targets[0].dentry = 0;
   if (call->targets[1].described && !COPY_STORAGE(paths2, task)) call->targets[1].dentry = 0;
-  if (!ONCE(theirs->call.active) || ONCE(theirs->call.record.head.time_ns) != began) return false;
+  return ONCE(theirs->call.active) && ONCE(theirs->call.record.head.time_ns) == began;
+}
 
+// A task that has not been seen to enter a call, and is in one, has been in it since before it was marked. That is
+// often why someone attaches. Its time counts from then.
+INLINE bool adopt_call(struct task_struct* task, __u64 address, struct call* call, __u64 now) {
+  const struct pt_regs* regs = (const struct pt_regs*)bpf_task_pt_regs(task);
+  const long number = call_number(regs);
+  const struct dio_plan* plan = plan_for(regs, number);
+  if (!plan || !is_inside_call(regs) || is_foreign_call(task, number) || task->flags & PF_IO_WORKER) return false;
+  if (!control.marked_ns || task->start_time > control.marked_ns || control.marked_ns + control.slow_ns > now)
+    return false;
+  take_call(call, plan, regs, address);
+  call->record.head.time_ns = control.marked_ns;
+  call->read_bytes = disk_bytes_read(address);
+  if (call->plan.traits & DIO_REPLACES) return true;
+  begin_file(call, 0);
+  begin_file(call, 1);
+  return true;
+}
+
+INLINE bool report_call(struct task_struct* task, const struct task_state* theirs, struct task_state* ours) {
+  struct call* call = &ours->call;
+  const __u64 now = bpf_ktime_get_ns();
+  if (theirs && theirs->call.task) {
+    if (!copy_call(task, theirs, call, now)) return false;
+  } else {
+    if (!adopt_call(task, ours->address, call, now)) return false;
+    refresh_identity(&ours->identity, ours->address, now);
+  }
+  if (!call->text_sizes[0] && call->plan.path[0] != DIO_NO_ARG && call->plan.path[1] == DIO_NO_ARG)
+    read_path_in_lookup(call);
   call->record.head.flags |= DIO_UNFINISHED;
-  call->record.head.duration_ns = now - began;
+  call->record.head.duration_ns = now - call->record.head.time_ns;
   call->record.head.cpu = task->thread_info.cpu;
   if (!passes_result_filters(&call->record.head)) return false;
   finish_any(call, &ours->identity, settings.scan_ring);
@@ -97,10 +125,9 @@ int scan(struct bpf_iter__task* context) {
   control.scan_count++;
   struct task_state* theirs =
       bpf_task_storage_get(&states, task, 0, task->maj_flt ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
-  if (!theirs) return 0;
-  bpf_probe_read_kernel(&ours->identity, sizeof ours->identity, &theirs->identity);
+  bpf_probe_read_kernel(&ours->identity, sizeof ours->identity, theirs ? &theirs->identity : 0);  // or zeros
   const bool reported_call = report_call(task, theirs, ours);
-  const bool reported_faults = report_faults(theirs, address, settings.scan_ring);
+  const bool reported_faults = theirs && report_faults(theirs, address, settings.scan_ring);
   // A byte for each task with a record. The tracer reads a few at a time and empties the ring in between.
   const char byte = 0;
   if (reported_call || reported_faults) bpf_seq_write(context->meta->seq, &byte, sizeof byte);

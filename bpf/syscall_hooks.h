@@ -19,10 +19,10 @@ INLINE __u64 transfers_of(__u64 task) {
   return GET64(task_struct, task, ioac.syscr) + GET64(task_struct, task, ioac.syscw);
 }
 
-INLINE void take_call(struct call* call, const struct dio_plan* plan, const struct pt_regs* regs) {
+INLINE void take_call(struct call* call, const struct dio_plan* plan, const struct pt_regs* regs, __u64 task) {
   __builtin_memcpy(&call->plan, __builtin_assume_aligned(plan, 8), sizeof *plan);
   read_arguments(regs, call->record.args);
-  reset_call(call, bpf_get_current_task());
+  reset_call(call, task);
   note_registers(call);
 }
 
@@ -42,7 +42,7 @@ int BPF_PROG(on_enter, struct pt_regs* regs, long number) {
   struct call* call = &state->call;
   if (call->active) count_loss(DIO_MISSED_EXIT);
   ONCE(call->active) = false;
-  take_call(call, plan, regs);
+  take_call(call, plan, regs, bpf_get_current_task());
   if (call->plan.traits & DIO_ONE_FD) {
     aim_at_fd(call, &call->targets[0], call->record.head.fd);
   } else {
@@ -99,7 +99,7 @@ int BPF_PROG(on_exit, struct pt_regs* regs, long ret) {
   } else {
     // seccomp denied it, or it began before tracing did. The registers still say what it was.
     if (was_active) count_loss(DIO_MISSED_EXIT);
-    take_call(call, plan, regs);
+    take_call(call, plan, regs, bpf_get_current_task());
     head->ret = ret;
     head->time_ns = now;
     head->flags |= DIO_NO_ENTRY;

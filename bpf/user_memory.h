@@ -24,7 +24,8 @@ struct user_message {
 CHECKED_ONCE int read_string(struct call* call, int which, __u64 address) {
   struct text_buffer* text = own_text(which);
   if (!text || !call) return false;
-  const long size = bpf_probe_read_user_str(text->bytes, DIO_TEXT_BYTES + 1, (const void*)address);
+  long size = bpf_probe_read_user_str(text->bytes, DIO_TEXT_BYTES + 1, (const void*)address);
+  if (size == 0) size = 1;  // older kernels do not count the NUL of an empty string
   call->text_sizes[MASKED(which, 1)] = size > 0 ? size : 0;
   return true;
 }

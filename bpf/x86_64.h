@@ -6,10 +6,13 @@
 #include "peek.h"
 
 struct pt_regs {
-  unsigned long di, si, dx, r10, r8, r9, orig_ax;
+  unsigned long di, si, dx, r10, r8, r9, ax, orig_ax;
 } __attribute__((preserve_access_index));
 
 INLINE long call_number(const struct pt_regs* regs) { return (long)regs->orig_ax; }
+
+// Of another task: the result register holds this from a call's entry until it returns.
+INLINE bool is_inside_call(const struct pt_regs* regs) { return (long)regs->ax == -ENOSYS; }
 
 // A call leaves these registers alone, so they can be read at its exit too.
 INLINE void read_arguments(const struct pt_regs* regs, __u64* args) {

@@ -109,7 +109,11 @@ TEST_F(Pairing, ACallThatItsProcessDiesInIsUnfinished) {
 TEST_F(Pairing, HungCallsAreNamedWhileTheyHangAndAreUnfinishedAtTheEnd) {
   ok(mkfifo((dir / "lonely").c_str(), 0600));
   Tracer tracer(tracing("read,openat"));
-  const auto reader = tracer.start([&] { read_fifo(); });
+  // This one hangs already when tracing begins.
+  const Child reader([&] { read_fifo(); });
+  reader.go();
+  await_read(reader);
+  must(tracer.recording().follow(reader.pid()));
   const auto opener = tracer.start([&] { openat(open(dir.path().c_str(), O_PATH), "lonely", O_RDONLY); });
   ASSERT_TRUE(eventually([&] {
     must(tracer.recording().tick());
