@@ -12,39 +12,75 @@ constexpr std::string_view kMask = "***";
 constexpr size_t kNowhere = std::string_view::npos;
 
 // In lower case, and compared with '-' and '_' left out.
-constexpr auto kSecretNames = std::to_array<std::string_view>({"password", "passwd", "passphrase", "secret", "token",
-                                                               "apikey", "accesskey", "privatekey", "credential",
-                                                               "authorization", "cookie", "requirepass", "masterauth"});
+constexpr auto kSecretNames = std::to_array<std::string_view>(
+    {"password", "passwd", "passphrase", "secret", "token", "apikey", "accesskey", "accountkey", "privatekey",
+     "encryptionkey", "credential", "authorization", "cookie"});
 constexpr auto kSecretEndings = std::to_array<std::string_view>({"pass", "pwd", "auth", "signature"});
-constexpr auto kTokenPrefixes =
-    std::to_array<std::string_view>({"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-",
-                                     "sk_live_", "AKIA", "ASIA", "AIza", "eyJ"});
+// Words that only happen to hold one of those, and endings that name where a secret is, which is just what someone who
+// traces I/O wants to see.
+constexpr auto kOrdinaryEndings = std::to_array<std::string_view>(
+    {"bypass", "compass", "tokenizer", "maxtokens", "file", "path", "dir", "directory", "stdin"});
+// Options that start so are switches: what follows is not their value.
+constexpr auto kSwitchPrefixes = std::to_array<std::string_view>({"--no-", "--skip-", "--ask-"});
+constexpr auto kTokenPrefixes = std::to_array<std::string_view>(
+    {"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-", "sk_live_", "AIza", "eyJ"});
 
-// Programs that take a password behind a short option, which says nothing by its name.
-constexpr auto kShortOptions = std::to_array<std::pair<std::string_view, std::string_view>>({{"mysql", "-p"},
-                                                                                             {"mariadb", "-p"},
-                                                                                             {"sshpass", "-p"},
-                                                                                             {"mongo", "-p"},
-                                                                                             {"redis-", "-a"},
-                                                                                             {"curl", "-u"},
-                                                                                             {"curl", "--user"}});
+// A program that takes a password behind an option that says nothing by its name.
+struct TerseOption {
+  std::string_view program;  // the start of its name
+  std::string_view option;
+  bool takes_next_word = true;
+  bool runs_another = false;  // whose options follow
+};
+constexpr auto kTerseOptions = std::to_array<TerseOption>({{"mysql", "-p", false},
+                                                           {"mariadb", "-p", false},
+                                                           {"sshpass", "-p", true, true},
+                                                           {"mongo", "-p"},
+                                                           {"redis-", "-a"},
+                                                           {"curl", "-u"},
+                                                           {"curl", "--user"}});
 
 bool names_a_secret(std::string_view name) {
+  if (name == "PWD" || name == "OLDPWD") return false;  // the shell's directories
   std::string plain = to_lower(name);
   std::erase_if(plain, [](char c) { return c == '-' || c == '_'; });
-  // These name where a secret is, which is just what someone who traces I/O wants to see.
-  if (plain.ends_with("file") || plain.ends_with("path") || plain.ends_with("dir") || plain.ends_with("stdin"))
-    return false;
+  const auto ends_it = [&](std::string_view word) { return plain.ends_with(word); };
+  if (std::ranges::any_of(kOrdinaryEndings, ends_it)) return false;
   return std::ranges::any_of(kSecretNames, [&](auto word) { return plain.find(word) != kNowhere; }) ||
-         std::ranges::any_of(kSecretEndings, [&](auto word) { return plain.ends_with(word); });
+         std::ranges::any_of(kSecretEndings, ends_it);
 }
 
 bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_'; }
 
+bool starts_with_any(std::string_view text, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return text.starts_with(prefix); });
+}
+
+bool is_option_for_a_secret(std::string_view word) {
+  return word.starts_with('-') && std::ranges::all_of(word, is_name_character) &&
+         !starts_with_any(word, kSwitchPrefixes) && names_a_secret(word);
+}
+
 bool looks_like_a_token(std::string_view run) {
-  constexpr size_t kShortest = 20;
-  return run.size() >= kShortest &&
-         std::ranges::any_of(kTokenPrefixes, [&](auto prefix) { return run.starts_with(prefix); });
+  constexpr size_t kShortest = 20;  // and the length of an AWS key's id
+  constexpr std::string_view kCapitals = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+  if (run.size() < kShortest) return false;
+  if (run.starts_with("AKIA") || run.starts_with("ASIA"))
+    return run.size() == kShortest && run.find_first_of("-_abcdefghijklmnopqrstuvwxyz") == kNowhere;
+  // So short a prefix also starts ordinary names.
+  if (run.starts_with("sk-") && run.find_first_of(kCapitals) == kNowhere && std::ranges::count(run, '-') > 1)
+    return false;
+  return starts_with_any(run, kTokenPrefixes);
+}
+
+// Any word can be the program, as after sudo or env, but /var/lib/mysql is none.
+std::string_view program_in(std::string_view word, bool is_first) {
+  const size_t start = word.rfind('/') + 1;
+  const std::string_view folder = word.substr(0, start);
+  const std::string_view name = word.substr(start);
+  const bool can_run = is_first || folder.empty() || folder == "./" || folder.ends_with("bin/");
+  const auto is_it = [&](const TerseOption& each) { return name.starts_with(each.program); };
+  return can_run && std::ranges::any_of(kTerseOptions, is_it) ? name : std::string_view{};
 }
 
 // The length of the value that `text` starts with: quoted, or up to one of `ends`.
@@ -77,11 +113,12 @@ void mask_within(std::string_view text, std::string& out) {
     const std::string_view run(text.begin(), std::ranges::find_if_not(text, is_name_character));
     const bool opens_argument = out.size() == start;
     if (looks_like_a_token(run)) {
-      hide(value_length(text, " \t\n&\"'"));
+      hide(value_length(text, " \t\n&\"'@"));
       continue;
     }
+    const bool is_in_a_path = out.ends_with('/');
     copy(std::max<size_t>(run.size(), 1));
-    if (run.empty() || !names_a_secret(run)) continue;
+    if (run.empty() || is_in_a_path || !names_a_secret(run)) continue;
     if (text.starts_with("\":")) copy(1);
     if (text.starts_with('=')) {
       copy(1);
@@ -90,7 +127,7 @@ void mask_within(std::string_view text, std::string& out) {
     } else if (text.starts_with(':') && !text.starts_with("://")) {
       copy(std::min(text.find_first_not_of(": "), text.size()));
       hide(value_length(text, "\n\"',}"));
-    } else if (run.starts_with('-') && text.starts_with(' ') && !text.starts_with(" -")) {
+    } else if (is_option_for_a_secret(run) && text.starts_with(' ') && !text.starts_with(" -")) {
       copy(1);
       hide(value_length(text, " \t\n;"));
     }
@@ -101,31 +138,30 @@ void mask_within(std::string_view text, std::string& out) {
 
 void mask_secrets(std::string_view words, std::string& masked) {
   masked.clear();
-  std::string_view program;
+  std::vector<std::string_view> programs;
   bool next_is_secret = false;
   while (!words.empty()) {
     const std::string_view word = words.substr(0, words.find('\0'));
     words.remove_prefix(std::min(word.size() + 1, words.size()));
-    // Any word can be the program, as after sudo or env.
-    const std::string_view base = word.substr(word.rfind('/') + 1);
-    if (std::ranges::any_of(kShortOptions, [&](const auto& each) { return base.starts_with(each.first); }))
-      program = base;
-    const auto* option = std::ranges::find_if(kShortOptions, [&](const auto& each) {
-      return program.starts_with(each.first) &&
-             (word == each.second || (each.second.size() == 2 && word.starts_with(each.second)));
-    });
-    const bool is_known = option != kShortOptions.end();
     const bool is_value = next_is_secret && !word.starts_with("--");
+    // A user, a host or a database can have a program's name too, so every one that has been named counts.
+    if (const auto name = program_in(word, masked.empty()); !name.empty() && !is_value) programs.push_back(name);
+    const auto* terse = std::ranges::find_if(kTerseOptions, [&](const TerseOption& each) {
+      return std::ranges::any_of(programs, [&](auto name) { return name.starts_with(each.program); }) &&
+             (word == each.option || (each.option.size() == 2 && word.starts_with(each.option)));
+    });
+    const bool is_terse = terse != kTerseOptions.end();
     if (is_value) {
       masked += kMask;
-    } else if (is_known && word != option->second) {
-      (masked += option->second) += kMask;
+    } else if (is_terse && word != terse->option) {
+      (masked += terse->option) += kMask;
     } else {
       mask_within(word, masked);
     }
     masked += '\0';
-    const bool is_option = word.starts_with('-') && std::ranges::all_of(word, is_name_character);
-    next_is_secret = !is_value && (is_known ? word == option->second : is_option && names_a_secret(word));
+    next_is_secret =
+        !is_value && (is_terse ? terse->takes_next_word && word == terse->option : is_option_for_a_secret(word));
+    if (is_terse && terse->runs_another) programs.clear();
   }
 }
 

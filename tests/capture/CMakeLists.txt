@@ -1,3 +1,5 @@
+dio_test(capture TIER unit USES dio_capture dio_bpf)
+
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.cpp)
 dio_test(capture_kernel TIER kernel SOURCES ${kernel_sources} USES dio_analysis dio_formats dio_tracing)
 add_dependencies(capture_kernel_tests dio-trace)
