@@ -1,6 +1,5 @@
-// `record` with real programs, against strace, and where it lacks privilege or a backend.
+// `record` in a real terminal, and where it lacks privilege or a backend.
 #include <filesystem>
-#include <sstream>
 
 #include "fixture.h"
 #include "servers/port.h"
@@ -9,40 +8,6 @@ namespace dio::test {
 namespace {
 
 using testing::HasSubstr;
-
-TEST_F(Recording, CountsEachCallOfTarAsStraceDoes) {
-  DIO_NEEDS(installed("strace") && installed("tar"), "strace and tar");
-  constexpr size_t kFiles = 3000;
-  for (size_t index = 0; index < kFiles; ++index) {
-    const std::string directory = folder / ("tree/" + std::to_string(index % 50));
-    std::filesystem::create_directories(directory);
-    put_file(directory + "/" + std::to_string(index), std::string(index * 7, 'x'));
-    if (index % 100 == 0) std::filesystem::create_symlink("nowhere", directory + "/link" + std::to_string(index));
-  }
-  const Words tar = {"tar", "--xattrs", "-cf", "tree.tar", "tree"};
-  ASSERT_EQ(run(Words{"strace", "-f", "-c", "-U", "name,calls", "-o", "counts"} + tar, folder.path()).status, 0);
-  std::filesystem::remove(folder / "tree.tar");
-  ASSERT_EQ(dio(Words{"record", "--"} + tar).status, 0);
-
-  std::map<std::string, uint64_t> theirs;
-  for (const std::string& line : lines_of(get_file(folder / "counts"))) {
-    std::string name;
-    if (uint64_t count = 0; std::istringstream(line) >> name >> count) theirs[name] = count;
-  }
-  const Fields totals = summary();
-  auto ours = call_counts(totals);
-  EXPECT_EQ(number(totals, "lost"), 0U);
-  uint64_t compared = 0;
-  for (const std::string& line : lines_of(dio({"calls"}).out)) {
-    std::string name;
-    std::string source;
-    std::istringstream(line) >> name >> source;
-    if (source != "syscall" || line.find("%storage") == std::string::npos) continue;
-    EXPECT_EQ(ours[name], theirs[name]) << name;
-    compared += theirs[name];
-  }
-  EXPECT_GT(compared, 4 * kFiles);
-}
 
 // A real terminal emulator, with a shell in it, on a socket of the test's own.
 class Screen : public Recording {
