@@ -1,0 +1,113 @@
+// The words of -e, the filter that readers apply, and the list of calls in the docs.
+#include "model/filter.h"
+
+#include <map>
+
+#include "base/text.h"
+#include "support/checks.h"
+#include "support/files.h"
+
+namespace dio {
+namespace {
+
+using test::failure, test::must, testing::HasSubstr, testing::UnorderedElementsAre;
+
+std::vector<std::string_view> chosen(const std::vector<std::string>& expressions) {
+  const CallSet start = must(parse_call_set(std::array<std::string, 1>{"read,write,close"}, {}));
+  const CallSet set = must(parse_call_set(expressions, start));
+  std::vector<std::string_view> names;
+  for (const CallSpec& call : calls()) {
+    if (set[call.id] && (call.source == Source::syscall || call.source == Source::process)) names.push_back(call.name);
+  }
+  return names;
+}
+
+TEST(CallSet, AddsUpAndTakesAway) {
+  EXPECT_THAT(chosen({}), UnorderedElementsAre("read", "write", "close"));
+  EXPECT_THAT(chosen({"trace=open, stat", "dup"}), UnorderedElementsAre("open", "stat", "dup"));
+  EXPECT_THAT(chosen({"%sync,!sync,!msync"}), UnorderedElementsAre("fsync", "fdatasync", "syncfs"));
+  EXPECT_THAT(chosen({"!read,close"}), UnorderedElementsAre("write"));
+  EXPECT_THAT(chosen({"execve,clone3,exit_group"}), UnorderedElementsAre("exec", "fork", "exit"));
+  EXPECT_THAT(chosen({"none"}), testing::IsEmpty());
+}
+
+TEST(CallSet, SaysWhatIsWrong) {
+  const auto refusal = [](const std::string& text) { return failure(parse_call_set({&text, 1}, calls_in(kStorage))); };
+  EXPECT_THAT(refusal("read,opnat"), HasSubstr("did you mean 'openat'"));
+  EXPECT_THAT(refusal("%netwrk"), HasSubstr("did you mean '%network'"));
+  EXPECT_THAT(refusal("signal=all"), HasSubstr("cannot read -e 'signal=all'"));
+  EXPECT_THAT(refusal("trace="), HasSubstr("cannot read -e"));
+  EXPECT_THAT(refusal("read,,write"), HasSubstr("'' is no call"));
+}
+
+Event event_on(const File* file, const File* file2 = nullptr) {
+  return {.time_ns = 100, .duration_ns = 50, .call = find_call("openat"), .file = file, .file2 = file2};
+}
+
+TEST(Filter, GoesByCallResultLatencyAndTime) {
+  Event event = event_on(nullptr);
+  EXPECT_TRUE(Filter{}.matches(event));
+  EXPECT_TRUE(Filter{.calls = calls_in(kFile)}.matches(event));
+  EXPECT_FALSE(Filter{.calls = calls_in(kNetwork)}.matches(event));
+  EXPECT_TRUE(Filter{.min_latency_ns = 50}.matches(event));
+  EXPECT_FALSE(Filter{.min_latency_ns = 51}.matches(event));
+  EXPECT_TRUE((Filter{.from_ns = 100, .to_ns = 101}.matches(event)));
+  EXPECT_FALSE(Filter{.from_ns = 101}.matches(event));
+  EXPECT_FALSE(Filter{.to_ns = 100}.matches(event));
+  for (const int result : {0, -ENOENT, -512}) {  // the last is a restart
+    event.ret = result;
+    EXPECT_EQ(Filter{.failed_only = true}.matches(event), result == -ENOENT) << result;
+  }
+}
+
+TEST(Filter, GoesByThePathOfEitherFile) {
+  const Filter filter{.paths = {"/data"}, .excluded_paths = {"/data/tmp"}};
+  const File inside{.path = "/data/x"};
+  const File beside{.path = "/database"};
+  const File excluded{.path = "/data/tmp/x"};
+  const File cut{.path = "/tail", .path_truncated = true};
+  EXPECT_TRUE(filter.matches(event_on(&inside)));
+  EXPECT_FALSE(filter.matches(event_on(&beside)));
+  EXPECT_FALSE(filter.matches(event_on(&excluded)));
+  EXPECT_TRUE(filter.matches(event_on(&excluded, &inside)));
+  EXPECT_TRUE(filter.matches(event_on(&cut)));
+  EXPECT_FALSE(filter.matches(event_on(nullptr)));
+  EXPECT_TRUE(Filter{.excluded_paths = {"/data"}}.matches(event_on(nullptr)));
+
+  const Argument link{Arg::path, 0, "/data//link"};
+  Event opened = event_on(&beside);
+  opened.args = {&link, 1};
+  EXPECT_TRUE(filter.matches(opened));
+}
+
+TEST(Filter, GoesByTheTypeOfEitherFile) {
+  const Filter filter{.file_types = must(parse_file_types(std::array<std::string, 1>{"pipe, socket"}))};
+  const File pipe{.type = FileType::pipe};
+  const File plain{.type = FileType::file};
+  EXPECT_TRUE(filter.matches(event_on(&plain, &pipe)));
+  EXPECT_FALSE(filter.matches(event_on(&plain)));
+  EXPECT_FALSE(filter.matches(event_on(nullptr)));
+  EXPECT_THAT(failure(parse_file_types(std::array<std::string, 1>{"fifo"})), HasSubstr("pipe"));
+}
+
+TEST(Docs, ListEverySystemCallAndProcessEventWithItsClasses) {
+  using Classes = std::map<std::string_view, std::vector<std::string_view>>;
+  std::string page = test::get_file(test::source_path("docs/calls.md"));
+  std::erase(page, '`');
+  page.erase(0, page.find("| classes | calls |"));
+  page.resize(page.find("\n\n"));
+  Classes listed;
+  for (const std::string_view line : split(page, '\n')) {
+    if (!line.starts_with("| %")) continue;
+    const auto cells = split(line, '|');
+    for (const std::string_view name : split(trim(cells[2]), ' ')) listed[name] = split(trim(cells[1]), ' ');
+  }
+  Classes table;
+  for (const CallSpec& call : calls()) {
+    if (call.source == Source::syscall || call.source == Source::process) table[call.name] = classes_of(call);
+  }
+  EXPECT_THAT(listed, testing::ContainerEq(table));
+}
+
+}  // namespace
+}  // namespace dio
