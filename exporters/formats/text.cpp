@@ -33,7 +33,11 @@ void append_enclosed(std::string& out, char open, std::string_view name, char cl
 
 void append_file(std::string& out, const File* file) {
   if (file == nullptr) return;
-  if (!file->path.empty() || !file->label.empty()) {
+  // A socket's label is a protocol and addresses, with no text of a program's, so its arrow can stay.
+  if (file->type == FileType::socket && file->path.empty() && !file->label.empty()) {
+    append_printable(out += '<', file->label);
+    out += '>';
+  } else if (!file->path.empty() || !file->label.empty()) {
     append_enclosed(out, '<', file->path.empty() ? file->label : file->path, '>');
   } else if (file->type != FileType::unknown) {
     fmt::format_to(std::back_inserter(out), "<{}:[{}]>", name_of(file->type), file->inode);
@@ -85,6 +89,7 @@ class CallText {
     (out_ += spec_.name) += '(';
     first_ = out_.size();
     for (const Slot& slot : spec_.slots) write_slot(slot);
+    write_argument(Arg::exit_code);
     write_rest();
     out_ += ')';
     write_result();
@@ -125,6 +130,37 @@ class CallText {
     }
   }
 
+  // With an empty path the call is on the descriptor itself.
+  void write_dirfd() {
+    const Argument* path = event_.find(Arg::path);
+    if (path != nullptr && path->text.empty()) return write_with_file(Arg::dirfd, file_);
+    write_argument(Arg::dirfd);
+  }
+
+  void write_fd_pair() {
+    if (!take(Event::kHasFd)) return;
+    append_number(next() += '[', event_.fd);
+    append_file(out_, std::exchange(file_, nullptr));
+    write_with_file(Arg::fd2, file2_);
+    out_ += ']';
+  }
+
+  bool is_fcntl(uint64_t command) const {
+    const Argument* given = event_.find(Arg::fcntl_command);
+    return given != nullptr && given->number == command;
+  }
+
+  void write_fcntl_argument() {
+    const Argument* given = event_.find(Arg::fcntl_argument);
+    if (given != nullptr && is_fcntl(F_SETFL)) {
+      written_ |= bit_of(*given);
+      append_value(next(), parameter(Arg::open_flags), static_cast<uint32_t>(given->number));
+    } else {
+      write_argument(Arg::fcntl_argument);
+    }
+    for (const Arg id : {Arg::lock_type, Arg::whence}) write_argument(id);
+  }
+
   void write_size(std::string_view prefix) {
     if (take(Event::kHasSize)) append_number(next() += prefix, event_.size);
   }
@@ -142,11 +178,8 @@ class CallText {
         break;
       case Role::fd: write_fd(); break;
       case Role::fd2: write_with_file(Arg::fd2, file2_); break;
-      case Role::fd_pair:
-        write_fd();
-        write_with_file(Arg::fd2, file2_);
-        break;
-      case Role::dirfd: write_argument(Arg::dirfd); break;
+      case Role::fd_pair: write_fd_pair(); break;
+      case Role::dirfd: write_dirfd(); break;
       case Role::dirfd2: write_argument(Arg::dirfd2); break;
       case Role::path: write_path(Arg::path, file_); break;
       case Role::path2: write_path(Arg::path2, file2_); break;
@@ -158,9 +191,7 @@ class CallText {
       case Role::open_how:
         for (const Arg id : {Arg::open_flags, Arg::mode, Arg::resolve}) write_argument(id);
         break;
-      case Role::fcntl_argument:
-        for (const Arg id : {Arg::fcntl_argument, Arg::lock_type, Arg::whence}) write_argument(id);
-        break;
+      case Role::fcntl_argument: write_fcntl_argument(); break;
       case Role::mapped_address: write_with_file(Arg::memory_address, file_); break;
       case Role::address_in:
       case Role::address_out:
@@ -193,6 +224,10 @@ class CallText {
       fmt::format_to(sink, " = -1 {} ({})", error_name(event_.ret), meaning != nullptr ? meaning : "Unknown error");
     } else if (spec_.has(kMaps)) {
       fmt::format_to(sink, " = {:#x}", static_cast<uint64_t>(event_.ret));
+    } else if (is_fcntl(F_GETFL)) {
+      fmt::format_to(sink, " = {:#x} (flags ", event_.ret);
+      append_value(out_, parameter(Arg::open_flags), static_cast<uint64_t>(event_.ret));
+      out_ += ')';
     } else {
       append_number(out_ += " = ", event_.ret);
     }

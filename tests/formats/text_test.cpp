@@ -1,6 +1,8 @@
 // Events as lines.
 #include "formats/text.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -54,6 +56,29 @@ TEST_F(Text, MarksWhatIsInDoubt) {
   event.disk_read_bytes = 512;
   EXPECT_EQ(call(event), "read(0</x>(deleted), @0) = ? [unfinished] [offset uncertain] [512 B from disk]\n");
   EXPECT_THAT(call(make.call("read", -512)), testing::HasSubstr("= ? ERESTARTSYS"));
+}
+
+TEST_F(Text, ReadsLikeStraceForDescriptorsSocketsAndProcesses) {
+  const auto text = [&](std::string_view name, int64_t ret, const File* file, std::vector<Argument> args) {
+    Event event = make.call(name, ret, file);
+    const bool has_fd = file != nullptr && name != "newfstatat";
+    event.flags = (has_fd ? Event::kHasFd : 0U) | (file != nullptr ? Event::kHasResult : 0U);
+    event.fd = 3;
+    event.args = make.args(std::move(args));
+    return call(event);
+  };
+  const auto socket = [&](std::string_view label) { return make.keep(File{.label = label, .type = FileType::socket}); };
+  const File* file = make.file("/x");
+  EXPECT_EQ(text("newfstatat", 0, file, {{Arg::dirfd, 3}, {Arg::path, 0, ""}}), "newfstatat(3</x>, \"\") = 0\n");
+  EXPECT_EQ(text("fcntl", 0, file, {{Arg::fcntl_command, F_SETFL}, {Arg::fcntl_argument, O_APPEND}}),
+            "fcntl(3</x>, F_SETFL, O_RDONLY|O_APPEND) = 0\n");
+  EXPECT_EQ(text("fcntl", O_RDWR, file, {{Arg::fcntl_command, F_GETFL}}),
+            "fcntl(3</x>, F_GETFL) = 0x2 (flags O_RDWR)\n");
+  EXPECT_EQ(text("pipe", 0, make.keep(File{.type = FileType::pipe, .inode = 9}), {{Arg::fd2, 4}}),
+            "pipe([3<pipe:[9]>, 4]) = 0\n");
+  EXPECT_EQ(text("close", 0, socket("TCP 10.0.0.1:1->10.0.0.2:2"), {}), "close(3<TCP 10.0.0.1:1->10.0.0.2:2>) = 0\n");
+  EXPECT_EQ(text("close", 0, make.keep(File{.label = "memfd:a->"}), {}), "close(3<memfd:a-\\x3e>) = 0\n");
+  EXPECT_EQ(text("exit", 0, nullptr, {{Arg::exit_code, 2}}), "exit(2)\n");
 }
 
 TEST_F(Text, LetsNoControlByteThrough) {
