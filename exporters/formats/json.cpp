@@ -86,13 +86,13 @@ void put_details(std::string& out, const File& file, std::string_view tag_key) {
   if (file.path_truncated) out += R"("path_truncated":true,)"sv;
 }
 
-std::string_view outcome_member(const Event& event) {
-  if (event.failed()) return R"("outcome":"failure",)";
-  const bool known = event.has(Event::kHasResult) || event.call->source == Source::process;
-  return known && !event.restarted() ? R"("outcome":"success",)" : "";
-}
-
 }  // namespace
+
+std::string_view outcome_of(const Event& event) {
+  if (event.failed()) return "failure";
+  const bool known = event.has(Event::kHasResult) || event.call->source == Source::process;
+  return known && !event.restarted() ? "success"sv : ""sv;
+}
 
 JsonEncoder::JsonEncoder(const TraceInfo& info) {
   if (!info.host.empty()) host_ = fmt::format(R"("host":{{"name":{}}},)", json_name(info.host));
@@ -111,7 +111,7 @@ void JsonEncoder::append(std::string& out, const Event& event) {
   const size_t action = open_object(out, actions_[event.call->id]);
   if (event.has(Event::kHasDuration)) put_number(out, R"("duration":)", event.duration_ns);
   put_number(out, R"("sequence":)", event.sequence);
-  out += outcome_member(event);
+  if (!outcome_of(event).empty()) out += event.failed() ? R"("outcome":"failure",)"sv : R"("outcome":"success",)"sv;
   close_object(out, action);
   if (event.failed() || event.restarted()) out += error_member(event.ret);
 
@@ -171,32 +171,43 @@ void JsonEncoder::append_dio(std::string& out, const Event& event) {
   if (event.restarted()) out += R"("restart":true,)"sv;
   if (event.has(Event::kUnfinished)) out += R"("unfinished":true,)"sv;
   if (event.file != nullptr) put_details(out, *event.file, R"("file_tag":")");
-
-  if (!event.args.empty() || event.file2 != nullptr) {
-    const size_t args = open_object(out, R"("args":{)");
-    append_arguments(out, event, "dio.args");
-    if (event.file2 != nullptr) {
-      const size_t file2 = open_object(out, R"("file2":{)");
-      put_identity(out, *event.file2);
-      put_details(out, *event.file2, R"("tag":")");
-      close_object(out, file2);
-    }
-    close_object(out, args);
-  }
+  append_args_member(out, event, R"("args":{)");
   close_object(out, dio);
+}
+
+void JsonEncoder::append_args_member(std::string& out, const Event& event, std::string_view opening) {
+  if (event.args.empty() && event.file2 == nullptr) return;
+  const size_t args = open_object(out, opening);
+  append_arguments(out, event, "dio.args");
+  if (event.file2 != nullptr) {
+    const size_t file2 = open_object(out, R"("file2":{)");
+    put_identity(out, *event.file2);
+    put_details(out, *event.file2, R"("tag":")");
+    close_object(out, file2);
+  }
+  close_object(out, args);
+}
+
+void JsonEncoder::append_args_object(std::string& out, const Event& event) {
+  const size_t start = out.size();
+  append_args_member(out, event, "{");
+  if (out.size() > start) out.pop_back();
 }
 
 void JsonEncoder::append_arguments(std::string& out, const Event& event, std::string_view group) {
   for (const Argument& argument : event.args) {
-    if (parameter(argument.id).group == group) append_argument(out, argument);
+    const Parameter& about = parameter(argument.id);
+    if (about.group != group) continue;
+    out += '"';
+    out += about.name;
+    out += R"(":)"sv;
+    append_value_of(out, argument);
+    out += ',';
   }
 }
 
-void JsonEncoder::append_argument(std::string& out, const Argument& argument) {
+void JsonEncoder::append_value_of(std::string& out, const Argument& argument) {
   const Parameter& about = parameter(argument.id);
-  out += '"';
-  out += about.name;
-  out += R"(":)"sv;
   switch (about.kind) {
     case ValueKind::integer: append_number(out, static_cast<int64_t>(argument.number)); break;
     case ValueKind::boolean: out += "true"sv; break;
@@ -216,7 +227,6 @@ void JsonEncoder::append_argument(std::string& out, const Argument& argument) {
       out += '"';
       break;
   }
-  out += ',';
 }
 
 }  // namespace dio

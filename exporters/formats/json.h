@@ -9,6 +9,9 @@
 
 namespace dio {
 
+// "success", "failure", or nothing for a restart and a call without a result.
+std::string_view outcome_of(const Event& event);
+
 // For one thread at a time. Once it and `out` are warm, it does not allocate.
 class JsonEncoder {
  public:
@@ -17,11 +20,15 @@ class JsonEncoder {
   // One JSON object, with no newline.
   void append(std::string& out, const Event& event);
 
+  // Parts of the document, for formats that embed them. The first is `dio.args`, or nothing if the event has none.
+  void append_args_object(std::string& out, const Event& event);
+  void append_value_of(std::string& out, const Argument& argument);
+
  private:
   void append_process(std::string& out, const Event& event);
   void append_dio(std::string& out, const Event& event);
   void append_arguments(std::string& out, const Event& event, std::string_view group);
-  void append_argument(std::string& out, const Argument& argument);
+  void append_args_member(std::string& out, const Event& event, std::string_view opening);
   const std::string& error_member(int64_t ret);
 
   // Members that many documents share, ready to copy.

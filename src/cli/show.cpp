@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/filters.h"
+#include "formats/chrome.h"
+#include "formats/csv.h"
 #include "formats/json.h"
 #include "formats/text.h"
 
@@ -40,8 +42,21 @@ Result<> print_json(EventSource& source) {
   });
 }
 
+Result<> print_csv(EventSource& source) {
+  CsvEncoder encoder(source.info());
+  return print_events(source, CsvEncoder::heading(),
+                      [&](std::string& out, const Event& event) { encoder.append(out, event); });
+}
+
+Result<> print_chrome(EventSource& source) {
+  ChromeEncoder encoder(source.info());
+  DIO_TRY(print_events(source, ChromeEncoder::opening(),
+                       [&](std::string& out, const Event& event) { encoder.append(out, event); }));
+  return print(encoder.closing());
+}
+
 constexpr auto kFormats = std::to_array<std::pair<std::string_view, Result<> (*)(EventSource&)>>(
-    {{"text", print_text}, {"json", print_json}});
+    {{"text", print_text}, {"json", print_json}, {"csv", print_csv}, {"chrome", print_chrome}});
 
 Result<int> run(const Settings& settings) {
   const std::string name = settings.text("format", "text");
@@ -53,8 +68,8 @@ Result<int> run(const Settings& settings) {
     warn_of_gaps(source->health());
     return 0;
   }
-  return settings.blame(
-      "format", Error{.context = fmt::format("'{}' is not a format", printable(name)), .hint = "choose text or json"});
+  return settings.blame("format", Error{.context = fmt::format("'{}' is not a format", printable(name)),
+                                        .hint = "choose text, json, csv or chrome"});
 }
 
 }  // namespace
@@ -63,8 +78,11 @@ Command show_command() {
   return {.name = "show",
           .operands = "[FILE]",
           .summary = "Print a trace's events in order of time.",
-          .groups = {{"Output", {{"format", 0, "FORMAT", "text (the default), or json with one document a line"}}},
-                     reading_filter_options()},
+          .groups =
+              {{"Output",
+                {{"format", 0, "FORMAT",
+                  "text (the default), json with one document a line, csv for a spreadsheet, or chrome for Perfetto"}}},
+               reading_filter_options()},
           .run = run};
 }
 

@@ -1,0 +1,122 @@
+#include "formats/chrome.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "formats/digits.h"
+#include "model/names.h"
+#include "model/parameters.h"
+
+namespace dio {
+namespace {
+
+void append_microseconds(std::string& out, uint64_t ns) {
+  append_number(out, ns / 1000);
+  append_digits<3>(out += '.', ns % 1000);
+}
+
+// "postgres: checkpointer" says all; "/usr/bin/tar" adds nothing to "tar".
+void append_process_name(std::string& out, const Thread& thread) {
+  const std::string_view name = thread.process_name;
+  const std::string_view title = thread.title;
+  if (title.starts_with(name)) {
+    out += title;
+  } else if (title.empty() || title.substr(title.rfind('/') + 1) == name) {
+    out += name;
+  } else {
+    out.append(name).append(" (").append(title) += ')';
+  }
+}
+
+}  // namespace
+
+std::string ChromeEncoder::opening() { return R"({"traceEvents":[)"; }
+
+std::string ChromeEncoder::closing() const {
+  return fmt::format("\n],\"displayTimeUnit\":\"ns\",\"otherData\":{{\"trace\":{},\"host\":{},\"start\":\"{}\"}}}}\n",
+                     json_name(info_.name), json_name(info_.host),
+                     format_timestamp(origin_ns_.value_or(info_.start_ns)));
+}
+
+void ChromeEncoder::append(std::string& out, const Event& event) {
+  // Readers hold times as doubles, in which microseconds since 1970 would lose their nanoseconds.
+  if (!origin_ns_) origin_ns_ = std::min(info_.start_ns, event.time_ns);
+  name_track(out, *event.thread, true);
+  name_track(out, *event.thread, false);
+  // A thread's requests overlap, which complete events on one track may not.
+  const bool is_request = event.call->source == Source::io_uring || event.call->source == Source::aio;
+  if (!event.has(Event::kHasDuration)) {
+    begin_call(out, "i", event, 0);
+    out += R"(,"s":"t")";
+  } else if (is_request) {
+    begin_call(out, "b", event, 0);
+  } else {
+    begin_call(out, "X", event, 0);
+    append_microseconds(out += R"(,"dur":)", event.duration_ns);
+  }
+  append_details(out, event);
+  out += '}';
+  if (!is_request || !event.has(Event::kHasDuration)) return;
+  begin_call(out, "e", event, event.duration_ns);
+  out += '}';
+}
+
+void ChromeEncoder::begin_entry(std::string& out, std::string_view phase, const Thread& thread) {
+  out += std::exchange(any_entry_, true) ? ",\n" : "\n";
+  out.append(R"({"ph":")").append(phase);
+  append_number(out += R"(","pid":)", thread.pid);
+  append_number(out += R"(,"tid":)", thread.tid);
+}
+
+void ChromeEncoder::begin_call(std::string& out, std::string_view phase, const Event& event, uint64_t after_ns) {
+  begin_entry(out, phase, *event.thread);
+  out.append(R"(,"name":")").append(event.call->name).append(R"(","cat":")").append(name_of(event.call->category));
+  const uint64_t began = static_cast<uint64_t>(event.time_ns) - static_cast<uint64_t>(origin_ns_.value_or(0));
+  append_microseconds(out += R"(","ts":)", began + after_ns);
+  if (phase == "b" || phase == "e") append_number(out += R"(,"id":)", event.sequence);
+}
+
+void ChromeEncoder::name_track(std::string& out, const Thread& thread, bool of_process) {
+  constexpr size_t kMostNames = 65536;  // forgetting them only repeats some entries
+  Names& names = of_process ? process_names_ : thread_names_;
+  if (names.size() >= kMostNames) names.clear();
+  scratch_ = of_process ? "" : thread.name;
+  if (of_process) append_process_name(scratch_, thread);
+  std::string& last = names[uint64_t{thread.pid} << 32 | (of_process ? 0 : thread.tid)];
+  if (last == scratch_) return;
+  last = scratch_;
+  begin_entry(out, "M", thread);
+  out += of_process ? R"(,"name":"process_name")" : R"(,"name":"thread_name")";
+  append_json_name(out += R"(,"args":{"name":)", last);
+  out += "}}";
+}
+
+void ChromeEncoder::append_details(std::string& out, const Event& event) {
+  append_number(out += R"(,"args":{"sequence":)", event.sequence);
+  if (const File* file = event.file) {
+    if (!file->path.empty()) append_json_name(out += R"(,"path":)", file->path);
+    if (!file->label.empty()) append_json_name(out += R"(,"label":)", file->label);
+    if (file->type != FileType::unknown) append_json_name(out += R"(,"type":)", name_of(file->type));
+    if (file->deleted) out += R"(,"deleted":true)";
+    if (file->path_truncated) out += R"(,"path_truncated":true)";
+  }
+  if (event.has(Event::kHasFd)) append_number(out += R"(,"fd":)", event.fd);
+  if (event.has(Event::kHasSize)) append_number(out += R"(,"size":)", static_cast<int64_t>(event.size));
+  if (event.has(Event::kHasOffset)) append_number(out += R"(,"offset":)", static_cast<int64_t>(event.offset));
+  if (event.has(Event::kOffsetUncertain)) out += R"(,"offset_uncertain":true)";
+  if (event.has(Event::kHasResult)) append_number(out += R"(,"ret":)", event.ret);
+  if (event.failed() || event.restarted()) append_json_name(out += R"(,"error":)", error_name(event.ret));
+  if (event.has(Event::kHasDiskRead)) append_number(out += R"(,"disk_read_bytes":)", event.disk_read_bytes);
+  if (event.has(Event::kUnfinished)) out += R"(,"unfinished":true)";
+  if (const Argument* argv = event.find(Arg::argv)) json_.append_value_of(out += R"(,"argv":)", *argv);
+  if (const Argument* code = event.find(Arg::exit_code)) json_.append_value_of(out += R"(,"exit_code":)", *code);
+  json_.append_args_object(scratch_.erase(), event);
+  if (!scratch_.empty()) out.append(R"(,"args":)").append(scratch_);
+  out += '}';
+}
+
+}  // namespace dio

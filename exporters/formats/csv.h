@@ -1,0 +1,27 @@
+// Events as rows that are safe to open in a spreadsheet. The columns are the fields of the event document.
+#pragma once
+
+#include <string>
+
+#include "formats/json.h"
+
+namespace dio {
+
+// For one thread at a time. A cell that a spreadsheet would run, round or take for a date starts with an apostrophe,
+// and so does one whose text does: taking one away always gives the value.
+class CsvEncoder {
+ public:
+  explicit CsvEncoder(const TraceInfo& info) : host_(info.host), trace_(info.name), json_(info) {}
+
+  // Each is one line, with its newline.
+  static std::string heading();
+  void append(std::string& out, const Event& event);
+
+ private:
+  std::string host_;
+  std::string trace_;
+  JsonEncoder json_;
+  std::string scratch_;
+};
+
+}  // namespace dio
