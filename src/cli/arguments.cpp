@@ -31,6 +31,7 @@ Error unknown_option(const Command& command, std::span<const Option> options, st
 
 struct GetoptTables {
   std::string letters;
+  std::vector<std::string> negations;
   std::vector<option> longs;
 };
 
@@ -41,17 +42,28 @@ GetoptTables make_tables(const Command& command, std::span<const Option> options
     const int code = kFirstLong + static_cast<int>(tables.longs.size());
     tables.longs.push_back({each.name.data(), each.value.empty() ? no_argument : required_argument, nullptr, code});
   }
+  // Each option has a second long form, which undoes it.
+  for (const Option& each : options) tables.negations.push_back(fmt::format("no-{}", each.name));
+  for (const std::string& name : tables.negations)
+    tables.longs.push_back({name.c_str(), no_argument, nullptr, kFirstLong + static_cast<int>(tables.longs.size())});
   tables.longs.push_back({});
   return tables;
 }
 
 }  // namespace
 
+OptionGroup common_options() {
+  return {"Every command",
+          {{"config", 0, "FILE", "read settings from this TOML file, whose keys are the long options"},
+           {"help", 'h', "", "show this help"}}};
+}
+
 std::vector<Option> options_of(const Command& command) {
   std::vector<Option> options;
   for (const OptionGroup& group : command.groups)
     options.insert(options.end(), group.options.begin(), group.options.end());
-  options.push_back({"help", 'h', "", "show this help"});
+  const OptionGroup common = common_options();
+  options.insert(options.end(), common.options.begin(), common.options.end());
   return options;
 }
 
@@ -61,7 +73,7 @@ Result<Settings> parse_arguments(const Command& command, std::span<char*> words)
   std::vector<char*> argv{nullptr};
   argv.insert(argv.end(), words.begin(), words.end());
   const auto find = [&](int code) -> const Option* {
-    if (code >= kFirstLong) return &options[static_cast<size_t>(code - kFirstLong)];
+    if (code >= kFirstLong) return &options[static_cast<size_t>(code - kFirstLong) % options.size()];
     const auto found = std::ranges::find(options, code, &Option::letter);
     return code == 0 || found == options.end() ? nullptr : &*found;
   };
@@ -78,19 +90,22 @@ Result<Settings> parse_arguments(const Command& command, std::span<char*> words)
     }
     const std::string_view word = argv[position];
     const bool is_long = word.starts_with("--");
-    const Option* option = find(code == ':' || code == '?' ? optopt : code);
+    const int meant = code == ':' || code == '?' ? optopt : code;
+    const Option* option = find(meant);
+    const bool undoes = meant >= kFirstLong + static_cast<int>(options.size());
+    const std::string long_form = option == nullptr ? "" : fmt::format("--{}{}", undoes ? "no-" : "", option->name);
     // getopt takes abbreviations, which a later option could make ambiguous and so break a script.
-    if (option == nullptr || (is_long && word.substr(2, word.find('=') - 2) != option->name)) {
+    if (option == nullptr || (is_long && word.substr(0, word.find('=')) != long_form)) {
       return unknown_option(command, options,
                             is_long ? std::string(word) : std::string{'-', static_cast<char>(optopt)});
     }
-    const std::string origin = is_long ? fmt::format("--{}", option->name) : fmt::format("-{}", option->letter);
+    const std::string origin = is_long ? long_form : fmt::format("-{}", option->letter);
     if (code == ':')
       return Error{.context = fmt::format("{} needs a value: {}", origin, option->value), .hint = see_help(command)};
     if (code == '?') return Error{.context = origin + " takes no value", .hint = see_help(command)};
     Settings::Value& value = settings.values[std::string(option->name)];
-    if (!option->repeats) value.words.clear();
-    value.words.emplace_back(option->value.empty() ? "true" : optarg);
+    if (!option->repeats || undoes) value.words.clear();
+    if (!undoes) value.words.emplace_back(option->value.empty() ? "true" : optarg);
     value.origin = origin;
   }
   settings.operands.insert(settings.operands.end(), argv.begin() + optind, argv.end());

@@ -5,9 +5,10 @@
 
 namespace dio::cli {
 
-// `words` follow the command's name. Every command also takes --help.
+// `words` follow the command's name. --no-NAME leaves a value without words, which hides a variable or a key.
 Result<Settings> parse_arguments(const Command& command, std::span<char*> words);
 
-std::vector<Option> options_of(const Command& command);
+OptionGroup common_options();
+std::vector<Option> options_of(const Command& command);  // its own, and the common ones
 
 }  // namespace dio::cli

@@ -15,6 +15,9 @@ OptionGroup backend_options() {
 Result<bulk::Options> read_backend(const Settings& settings) {
   if (!settings.has("es"))
     return Error{.context = "no backend was named", .hint = "add --es URL, such as --es http://localhost:9200"};
+  // Opening connects to nothing. It is done here so that a bad URL is blamed on the place that it came from.
+  const auto checked = bulk::Client::open({.urls = settings.list("es"), .transport = bulk::Transport::kCurl});
+  if (!checked) return settings.blame("es", checked.error());
   return bulk::Options{.urls = settings.list("es"), .on_notice = [](const Error& notice) { say(notice); }};
 }
 

@@ -15,6 +15,7 @@ Result<int> run(const Settings& settings) {
   elastic::ExportOptions options{
       .path = settings.trace_path(), .name = settings.text("name"), .filter = describe_filters(settings)};
   DIO_ASSIGN(options.client, read_backend(settings));
+  if (settings.has("name")) DIO_TRY(settings.blame("name", elastic::check_trace_name(options.name)));
   DIO_ASSIGN(const TraceReader reader, TraceReader::open(options.path));
   DIO_ASSIGN(options.keep, reading_filter(settings, reader.info()));
   warn_of_gaps(reader.health());

@@ -85,7 +85,8 @@ Result<EventPredicate> reading_filter(const Settings& settings, const TraceInfo&
   DIO_ASSIGN(filter.from_ns, read_time(settings, "from", info));
   DIO_ASSIGN(filter.to_ns, read_time(settings, "to", info));
   if (filter.from_ns && filter.to_ns && *filter.from_ns >= *filter.to_ns) {
-    return Error{.context = "the time range is empty", .hint = "give --to a later time than --from"};
+    return settings.blame("to",
+                          Error{.context = "the time range is empty", .hint = "give --to a later time than --from"});
   }
   return EventPredicate([filter = std::move(filter)](const Event& event) { return filter.matches(event); });
 }

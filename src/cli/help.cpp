@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "cli/arguments.h"
 
 namespace dio::cli {
 namespace {
@@ -43,11 +44,13 @@ std::string general_help() {
 std::string help_for(const Command& command) {
   std::string text =
       fmt::format("usage: dio-trace {} [options] {}\n\n{}\n", command.name, command.operands, command.summary);
-  for (const OptionGroup& group : command.groups) {
+  std::vector<OptionGroup> groups = command.groups;
+  groups.push_back(common_options());
+  for (const OptionGroup& group : groups) {
     text += fmt::format("\n{}:\n", group.title);
     for (const Option& option : group.options) text += option_lines(option);
   }
-  return text;
+  return text + "\nAn option --some-name is also the variable DIO_SOME_NAME, and --no-some-name undoes it.\n";
 }
 
 }  // namespace dio::cli

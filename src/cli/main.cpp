@@ -6,6 +6,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/configuration.h"
 #include "cli/console.h"
 #include "cli/help.h"
 
@@ -35,12 +36,13 @@ int refuse_command(std::string_view name) {
 }
 
 int run(const Command& command, std::span<char*> words) {
-  const auto settings = parse_arguments(command, words);
+  auto settings = parse_arguments(command, words);
+  if (settings && settings->is_on("help")) return answer(help_for(command));
+  if (settings) settings = configure(command, *std::move(settings));
   if (!settings) {
     say(settings.error());
     return command.failure_status == kFailed ? kMisused : command.failure_status;
   }
-  if (settings->is_on("help")) return answer(help_for(command));
   try {
     const auto status = command.run(*settings);
     if (status) return *status;

@@ -45,8 +45,8 @@ Result<store::WriterOptions> read_output(const Settings& settings) {
     DIO_ASSIGN(output.min_free, settings.size("min-free"));
   }
   if (output.keep != 0 && output.max_size != 0) {
-    return Error{.context = "--keep and --max-size do not go together",
-                 .hint = "--keep already holds the file to its size; leave --max-size out"};
+    return settings.blame("max-size", Error{.context = "--keep and --max-size do not go together",
+                                            .hint = "--keep already holds the file to its size; leave --max-size out"});
   }
   return output;
 }
@@ -84,10 +84,13 @@ Result<capture::Options> read_capture(const Settings& settings) {
   DIO_ASSIGN(options.filter, recording_filter(settings));
   DIO_ASSIGN(options.privacy, read_privacy(settings));
   DIO_ASSIGN(options.buffer_bytes, settings.size("buffer"));
+  DIO_ASSIGN(const std::vector<int> online, capture::online_cpus());
+  DIO_TRY(settings.blame("buffer", capture::lay_out_rings(online, options.buffer_bytes)));
   DIO_ASSIGN(options.consumer_cpus, settings.blame("consumer-cpus", read_consumer_cpus(settings)));
   DIO_ASSIGN(options.alarm_latency_ns, settings.duration("snapshot-on"));
   if (settings.has("snapshot-on") && !settings.has("keep")) {
-    return Error{.context = "--snapshot-on saves what a flight recorder holds", .hint = "add --keep SIZE"};
+    return settings.blame("snapshot-on",
+                          Error{.context = "only a flight recorder saves snapshots", .hint = "add --keep SIZE"});
   }
   if (settings.is_on("print")) options.flush_ns = 50 * kMillisecond;
   return options;
@@ -150,8 +153,10 @@ Result<RecordPlan> plan_recording(const Settings& settings) {
                  .hint = "give a command, as in 'dio-trace record -- ls', or a running process with -p PID"};
   }
   if (settings.has("user")) {
-    if (plan.command.empty())
-      return Error{.context = "-u says whom to run a command as, and there is no command", .hint = "leave -u out"};
+    if (plan.command.empty()) {
+      return settings.blame("user", Error{.context = "there is no command to run as that user",
+                                          .hint = "leave it out, or add --no-user"});
+    }
     DIO_ASSIGN(plan.user, settings.blame("user", capture::find_user(settings.text("user"))));
   }
   plan.info = {.name = settings.text("name", make_name(plan)),
@@ -165,6 +170,7 @@ Result<RecordPlan> plan_recording(const Settings& settings) {
                                 .hint = "give a shorter one, or none"});
   }
   if (settings.has("es")) {
+    DIO_TRY(settings.blame("name", elastic::check_trace_name(plan.info.name)));
     DIO_ASSIGN(bulk::Options client, read_backend(settings));
     plan.shipping = {.path = plan.output.path, .client = std::move(client), .name = plan.info.name};
   }

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "cli/console.h"
+#include "cli/interference.h"
 #include "cli/live_printer.h"
 #include "cli/record_status.h"
 #include "cli/shipment.h"
@@ -30,6 +31,7 @@ class Session {
   }
 
   Result<int> run() {
+    const bool needs_note = !plan_.quiet && !note_if_beside_paths(plan_.output.path, plan_.capture.filter.paths);
     if (command_) {
       if (const auto released = command_->release(); !released) return never_ran(released.error());
     } else if (!plan_.quiet) {
@@ -45,7 +47,8 @@ class Session {
     snapshots_.reset();
     if (const auto failure = recording_->progress().failure)
       say(Error{"recording stopped", failure->message(), failure->hint});
-    say_outcome(*recording_, plan_.output.path, plan_.quiet);
+    if (needs_note) note_if_beside_traced_io(plan_.output.path);
+    say_outcome(*recording_, plan_.output.path, plan_.quiet, plan_.output.keep != 0);
 
     if (command_runs() && !plan_.quiet) say("the command goes on untraced");
     while (command_runs()) take_signal(kTickMs);

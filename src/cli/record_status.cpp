@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "cli/console.h"
 #include "cli/settings.h"
+#include "dio/reader.h"
 
 namespace dio::cli {
 namespace {
@@ -23,6 +24,13 @@ std::string describe_in_flight(std::span<const Event> calls) {
   if (worst.file != nullptr) file = printable(has_path(worst) ? worst.file->path : name_of(worst.file->type));
   return fmt::format("in flight {}: {}({}){}", format_duration(worst.duration_ns), worst.call->name, file,
                      calls.size() > 1 ? fmt::format(" and {} more", calls.size() - 1) : "");
+}
+
+void say_what_is_held(const std::string& path) {
+  const auto reader = TraceReader::open(path);
+  if (!reader || reader->health().lost[Loss::overwritten] == 0) return;
+  say(fmt::format("it holds the newest {}; --keep overwrote {}", format_count(reader->health().events, "event"),
+                  format_count(reader->health().lost[Loss::overwritten])));
 }
 
 }  // namespace
@@ -41,7 +49,7 @@ void LiveLine::update(const capture::Recording& recording, const std::string& ex
   set_live_line(line);
 }
 
-void say_outcome(const capture::Recording& recording, const std::string& path, bool quiet) {
+void say_outcome(const capture::Recording& recording, const std::string& path, bool quiet, bool flight_recorder) {
   const auto progress = recording.progress();
   const TraceInfo& info = recording.info();
   if (!quiet) {
@@ -50,6 +58,7 @@ void say_outcome(const capture::Recording& recording, const std::string& path, b
                     progress.lost.total() == 0 ? "none" : format_count(progress.lost.total()), printable(info.name),
                     printable(path), format_size(progress.file_bytes)));
   }
+  if (flight_recorder && !quiet) say_what_is_held(path);
   warn_of_gaps({.ended = true, .lost = progress.lost});
   if (quiet) return;
   const std::string operand = path == kDefaultTracePath ? "" : " " + shell_word(path);

@@ -14,7 +14,7 @@ class Settings {
  public:
   struct Value {
     std::vector<std::string> words;  // "true" or "false" for a switch
-    std::string origin;              // as an error names it: "--buffer"
+    std::string origin;              // as an error names it: "--buffer", "DIO_BUFFER", "dio.toml:3: buffer"
   };
 
   std::vector<std::string> operands;

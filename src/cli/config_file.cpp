@@ -1,0 +1,158 @@
+#include "cli/config_file.h"
+
+#define TOML_EXCEPTIONS 0
+#define TOML_ENABLE_FORMATTERS 0
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "base/units.h"
+
+// No message here quotes a value or a piece of a line, since either could be a secret.
+namespace dio::cli {
+namespace {
+
+constexpr size_t kLargestFile = 64 * kKiB;
+
+const Option* find_option(std::span<const Command> among, std::string_view name) {
+  for (const Command& command : among) {
+    for (const OptionGroup& group : command.groups) {
+      const auto found = std::ranges::find(group.options, name, &Option::name);
+      if (found != group.options.end()) return &*found;
+    }
+  }
+  return nullptr;
+}
+
+std::string suggest_key(std::span<const Command> among, std::string_view key) {
+  std::vector<std::string_view> names;
+  for (const Command& command : among) {
+    for (const OptionGroup& group : command.groups) {
+      for (const Option& option : group.options) names.push_back(option.name);
+    }
+  }
+  if (names.empty()) return "this command takes no settings";
+  return fmt::format("did you mean '{}'? Keys are the long options that --help lists", nearest(key, names));
+}
+
+std::optional<std::string> word_of(const toml::node& node) {
+  if (const auto* text = node.as_string()) {
+    if (text->get().find('\0') != std::string::npos) return std::nullopt;
+    return text->get();
+  }
+  if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+  if (const auto* real = node.as_floating_point()) return fmt::format("{}", real->get());
+  if (const auto* time = node.as_date_time()) return (std::ostringstream() << time->get()).str();
+  return std::nullopt;
+}
+
+Result<Settings::Value> read_value(const Option& option, const toml::node& node, const std::string& place) {
+  Settings::Value value{.origin = fmt::format("{}: {}", place, option.name)};
+  if (option.value.empty()) {
+    if (!node.is_boolean()) {
+      return Error{.context = value.origin + " is a switch", .hint = "write true or false, without quotes"};
+    }
+    value.words.emplace_back(node.as_boolean()->get() ? "true" : "false");
+    return value;
+  }
+  std::vector<const toml::node*> items{&node};
+  if (const toml::array* list = node.as_array(); list != nullptr && (option.repeats || list->empty())) {
+    items.clear();
+    for (const toml::node& item : *list) items.push_back(&item);
+  }
+  for (const toml::node* item : items) {
+    auto word = word_of(*item);
+    if (!word) {
+      return Error{
+          .context = fmt::format("{} takes {}", value.origin,
+                                 option.repeats ? "text or a number, or a list of them" : "one text or number"),
+          .hint = fmt::format(R"(write {} = "{}")", option.name, option.value)};
+    }
+    value.words.push_back(*std::move(word));
+  }
+  return value;
+}
+
+std::string place_of(const std::string& path, const toml::source_region& source) {
+  return fmt::format("{}:{}", printable(path), source.begin.line);
+}
+
+Error syntax_error(const std::string& path, const toml::parse_error& error) {
+  const std::string place = place_of(path, error.source());
+  const auto mentions = [&](std::string_view words) { return error.description().find(words) != std::string::npos; };
+  if (mentions("cannot redefine")) {
+    return {.context = place + ": this key or table was given before",
+            .hint = R"(give it once; several values go in a list, as in path = ["/a", "/b"])"};
+  }
+  if (mentions("utf-8")) return {.context = place + ": this is not UTF-8", .hint = "save the file as UTF-8"};
+  return {.context = fmt::format("{}: this is not valid TOML, at column {}", place, error.source().begin.column),
+          .hint = R"(write key = value, with text, sizes and times in straight quotes, as in buffer = "64MiB")"};
+}
+
+// Checks a command's table, and returns what it sets.
+Result<Settings> read_table(const std::string& path, const toml::key& name, const toml::table& table) {
+  const auto owner = std::ranges::find(commands(), name.str(), &Command::name);
+  if (owner == commands().end()) {
+    std::vector<std::string_view> names(commands().size());
+    std::ranges::transform(commands(), names.begin(), &Command::name);
+    return Error{.context = fmt::format("{}: [{}] is not a command", place_of(path, name.source()), printable(name)),
+                 .hint = fmt::format("did you mean [{}]?", nearest(name, names))};
+  }
+  Settings settings;
+  for (const auto& [key, node] : table) {
+    const std::string place = place_of(path, key.source());
+    const Option* option = find_option({owner, 1}, key);
+    if (option == nullptr) {
+      return Error{.context = fmt::format("{}: {} has no setting '{}'", place, owner->name, printable(key)),
+                   .hint = find_option(commands(), key) != nullptr
+                               ? "move it to its own command's table, or above the first table"
+                               : suggest_key({owner, 1}, key)};
+    }
+    DIO_ASSIGN(settings.values[std::string(key)], read_value(*option, node, place));
+  }
+  return settings;
+}
+
+}  // namespace
+
+Result<Settings> read_config_file(const std::string& path, const Command& command) {
+  const auto text = read_file(path, kLargestFile);
+  if (!text) {
+    Error error = text.error();
+    error.hint = "name a TOML file of settings, or leave it out with --no-config";
+    return error;
+  }
+  if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff"))
+    return Error{.context = printable(path) + ":1: this is UTF-16", .hint = "save the file as UTF-8"};
+  const toml::parse_result parsed = toml::parse(*text);
+  if (!parsed) return syntax_error(path, parsed.error());
+
+  Settings shared;
+  Settings own;
+  for (const auto& [key, node] : parsed.table()) {
+    const Option* ours = find_option({&command, 1}, key);
+    const Option* option = ours != nullptr ? ours : find_option(commands(), key);
+    if (node.is_table() && option == nullptr) {
+      DIO_ASSIGN(Settings table, read_table(path, key, *node.as_table()));
+      if (key.str() == command.name) own = std::move(table);
+      continue;
+    }
+    const std::string place = place_of(path, key.source());
+    if (option == nullptr) {
+      return Error{.context = fmt::format("{}: there is no setting '{}'", place, printable(key)),
+                   .hint = suggest_key(commands(), key)};
+    }
+    DIO_ASSIGN(Settings::Value value, read_value(*option, node, place));
+    if (ours != nullptr) shared.values[std::string(key)] = std::move(value);
+  }
+  own.values.merge(shared.values);
+  return own;
+}
+
+}  // namespace dio::cli

@@ -1,0 +1,93 @@
+#include "cli/interference.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "base/escape.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "dio/reader.h"
+#include "model/calls.h"
+
+namespace dio::cli {
+namespace {
+
+using Device = std::pair<uint32_t, uint32_t>;
+
+// Events have the device of the filesystem itself. On btrfs and overlayfs stat gives another, and the mount has it.
+std::optional<Device> device_of(const std::string& path) {
+  struct statx status{};
+  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) != 0) return std::nullopt;
+  const auto mounts = read_file("/proc/self/mountinfo", 16 * kMiB);
+  for (const std::string_view line : split(mounts ? std::string_view(*mounts) : "", '\n')) {
+    const auto fields = split(line, ' ');
+    if (fields.size() < 3 || parse_integer<uint64_t>(fields[0]) != status.stx_mnt_id) continue;
+    const auto numbers = split(fields[2], ':');
+    if (numbers.size() != 2) break;
+    return Device(parse_integer<uint32_t>(numbers[0]).value_or(0), parse_integer<uint32_t>(numbers[1]).value_or(0));
+  }
+  return Device(status.stx_dev_major, status.stx_dev_minor);
+}
+
+void note(const std::string& trace_path) {
+  say(Error{.context = fmt::format("note: {} is on the filesystem being measured", printable(trace_path)),
+            .hint = "writing it can slow the traced calls; for exact latencies give -o a file on another disk, or in "
+                    "/dev/shm"});
+}
+
+// Reads that the page cache served do not compete with the trace file, so they do not count.
+struct Load {
+  uint64_t bytes = 0;
+  uint64_t syncs = 0;
+
+  void add(const Event& event, Device device) {
+    const auto is_there = [&](const File* file) {
+      return file != nullptr && file->type == FileType::file &&
+             Device(file->device_major, file->device_minor) == device;
+    };
+    if (event.call->transfer == Transfer::copy && is_there(event.file2)) bytes += event.bytes();
+    if (!is_there(event.file)) return;
+    bytes += event.call->transfer == Transfer::write ? event.bytes() : event.disk_read_bytes;
+    if (spec_of(*event.call).has(kSyncs)) ++syncs;
+  }
+};
+
+}  // namespace
+
+bool note_if_beside_paths(const std::string& trace_path, std::span<const std::string> traced_paths) {
+  const auto ours = device_of(trace_path);
+  for (std::filesystem::path path : traced_paths) {
+    // One that is not there yet will be on the filesystem of its nearest ancestor.
+    while (!device_of(path) && path.has_relative_path()) path = path.parent_path();
+    if (!ours || device_of(path) != ours) continue;
+    note(trace_path);
+    return true;
+  }
+  return false;
+}
+
+bool note_if_beside_traced_io(const std::string& trace_path) {
+  constexpr size_t kSampledBlocks = 32;
+  constexpr uint64_t kManySyncs = 10;
+  const auto ours = device_of(trace_path);
+  const auto reader = TraceReader::open(trace_path);
+  if (!ours || !reader) return false;
+  const size_t step = reader->blocks().size() / kSampledBlocks + 1;
+  Load load;
+  Block block;
+  for (size_t index = 0; index < reader->blocks().size(); index += step) {
+    if (!reader->read(reader->blocks()[index], block)) return false;
+    for (const Event& event : block.events()) load.add(event, *ours);
+    if (load.bytes * step < kMiB && load.syncs * step < kManySyncs) continue;
+    note(trace_path);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace dio::cli
