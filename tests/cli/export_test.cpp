@@ -65,6 +65,20 @@ TEST_P(Export, ShipsWhatShowPrintsAndAddsNothingTheSecondTime) {
   for (const auto& [field, value] : all.back()) EXPECT_EQ(hit.at("hits.hits.0._source." + field), value);
 }
 
+TEST_P(Export, ShipsOnlyWhatTheFiltersAndTheTimeRangeLeave) {
+  ASSERT_EQ(dio({"record", "--name", name, "--", workload, "family"}).status, 0);
+  std::vector<std::string> times;
+  for (const Fields& event : events()) {
+    if (event.at("event.action") == "write") times.push_back(event.at("@timestamp"));
+  }
+  ASSERT_EQ(times.size(), 4U);
+  const Finished finished =
+      dio({"export", "--es", url, "-e", "write", "--exclude-path", "child", "--from", times[1], "--to", times[3]});
+  ASSERT_EQ(finished.status, 0) << finished.err;
+  EXPECT_EQ(searchable(), 1U);
+  EXPECT_EQ(ask("/_search").at("hits.hits.0._source.file.path"), folder / "thread");
+}
+
 INSTANTIATE_TEST_SUITE_P(Engines, Export, testing::ValuesIn(engines()), [](const auto& each) { return each.param; });
 
 }  // namespace

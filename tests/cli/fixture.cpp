@@ -64,6 +64,10 @@ void expect_refusal(const Finished& finished, int status, const std::string& cau
                                                            AllOf(StartsWith("  hint: "), HasSubstr(fix))));
 }
 
+bool says(const Process& process, const std::string& text) {
+  return eventually([&] { return process.err().find(text) != std::string::npos; });
+}
+
 Fields Cli::summary(const std::string& trace) const {
   return parse_fields(output_of(dio({"summary", trace, "--json"})));
 }
@@ -73,6 +77,15 @@ std::vector<Fields> Cli::events(const std::string& trace) const {
   for (const std::string& line : lines_of(output_of(dio({"show", trace, "--format", "json"}))))
     documents.push_back(parse_fields(line));
   return documents;
+}
+
+std::vector<std::string> Recording::written() const {
+  std::vector<std::string> names;
+  for (Fields& event : events()) {
+    if (event["event.action"] == "write" && event["file.path"].starts_with(folder / ""))
+      names.push_back(event["file.path"].substr(folder.path().size() + 1));
+  }
+  return names;
 }
 
 void Recording::SetUp() { DIO_NEEDS(geteuid() == 0, "root, to load BPF programs"); }

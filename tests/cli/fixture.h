@@ -22,6 +22,9 @@ std::vector<std::string> lines_of(const std::string& text);
 // That a run printed nothing but one message, which names `cause`, and one hint, which names `fix`.
 void expect_refusal(const Finished& finished, int status, const std::string& cause, const std::string& fix);
 
+// Waits until a program has written `text` to standard error.
+bool says(const Process& process, const std::string& text);
+
 class Cli : public testing::Test {
  protected:
   Finished dio(const Words& words) const { return run(Words{tracer} + words, folder.path()); }
@@ -36,6 +39,8 @@ class Cli : public testing::Test {
 class Recording : public Cli {
  protected:
   void SetUp() override;
+  // The paths of the writes to files in the scratch folder, relative to it.
+  std::vector<std::string> written() const;
 };
 
 }  // namespace dio::test

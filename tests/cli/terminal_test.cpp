@@ -24,7 +24,7 @@ class Terminal : public Recording {
     for (std::string& word : words) argv.push_back(word.data());
     argv.push_back(nullptr);
     int master = -1;
-    const winsize window{.ws_row = 24, .ws_col = 80};
+    const winsize window{.ws_row = 24, .ws_col = 200};
     pid_ = forkpty(&master, nullptr, nullptr, &window);
     if (pid_ < 0) throw std::runtime_error("cannot open a terminal; is /dev/pts mounted?");
     if (pid_ == 0) {
@@ -78,6 +78,18 @@ TEST_F(Terminal, ShowsALiveLineAndDiesByTheSignalThatKilledTheCommand) {
   const Fields totals = summary();
   EXPECT_EQ(totals.at("complete"), "true");
   EXPECT_EQ(number(totals, "trace.exit_status"), 130U);
+}
+
+TEST_F(Terminal, TheLiveLineAndSummaryNameAHungCallWhileItHangs) {
+  ASSERT_EQ(run({"mkfifo", folder / "gate"}).status, 0);
+  start({"sh", "-c", "exec dd count=1 <>gate"});
+  ASSERT_TRUE(shows("read(" + folder / "gate" + ")")) << screen;
+  ASSERT_TRUE(eventually([&] { return summary().contains("in_flight.0.file"); }));
+  const Fields totals = summary();
+  EXPECT_EQ(totals.at("in_flight.0.name"), "read");
+  EXPECT_EQ(totals.at("in_flight.0.file"), folder / "gate");
+  EXPECT_GE(number(totals, "in_flight.0.duration_ns"), 1'000'000'000U);
+  EXPECT_THAT(dio({"summary"}).out, ContainsRegex("in flight[^\n]*\n[^\n]*\n[^\n]* read [^\n]*/gate\n"));
 }
 
 TEST_F(Terminal, CtrlCReachesTheCommandOnce) {

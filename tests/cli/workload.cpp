@@ -52,6 +52,36 @@ void flood(std::mt19937& random) {
   std::puts("finished");
 }
 
+void await_file(const char* path) {
+  while (access(path, F_OK) != 0) usleep(5000);
+}
+
+// Has a thread and a child before tracing begins, and prints the thread's id. Each writes once there is a file "go".
+void waiters(const std::string& name) {
+  const auto take_turn = [&](const char* who) {
+    await_file("go");
+    put((name + who).c_str());
+  };
+  if (fork() == 0) {
+    take_turn("-child");
+    _exit(0);
+  }
+  std::thread thread([&] {
+    dprintf(STDOUT_FILENO, "%d", gettid());
+    take_turn("-thread");
+  });
+  take_turn("-main");
+  thread.join();
+  wait(nullptr);
+}
+
+// Adds a byte to "ticks" every few milliseconds until there is a file named "stop".
+void tick() {
+  const int file = open("ticks", O_WRONLY | O_CREAT, 0644);
+  while (access("stop", F_OK) != 0 && write(file, "x", 1) == 1) usleep(5000);
+  std::puts("finished");
+}
+
 // Stops the tracer, its parent, so that all of its calls are made before the tracer can react to any.
 void burst(int calls, std::mt19937& random) {
   kill(getppid(), SIGSTOP);
@@ -81,6 +111,13 @@ int main(int argc, char** argv) {
     family();
   } else if (mode == "flood") {
     flood(random);
+  } else if (mode == "tick") {
+    tick();
+  } else if (mode == "waiters" && argc == 3) {
+    waiters(argv[2]);
+  } else if (mode == "noise" && argc == 3) {
+    noise(std::stoi(argv[2]), random);
+    getxattr("last", "user.noise", nullptr, 0);
   } else if (mode == "burst" && argc == 3) {
     burst(std::stoi(argv[2]), random);
   } else {
