@@ -98,8 +98,11 @@ TEST_F(Pressure, FiftyThousandShortThreadsAreAllAccountedFor) {
   tracer
       .start([&] {
         const int fd = create("/dev/null");
-        for (uint64_t count = 0; count < kThreads; count += 10) {
-          std::array<std::jthread, 10> threads;
+        // Few enough at once for the C library to reuse their stacks, and on one CPU, or a guest would take many
+        // minutes.
+        move_to_cpu(usable_cpus()[0]);
+        for (uint64_t count = 0; count < kThreads; count += 4) {
+          std::array<std::jthread, 4> threads;
           for (std::jthread& thread : threads) thread = std::jthread([fd] { write_times(fd, 1); });
         }
       })
