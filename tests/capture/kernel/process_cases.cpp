@@ -33,7 +33,12 @@ NUMBERED_CASE(exec, -1, "process") {
 }
 
 NUMBERED_CASE(exit, -1, "process") {
-  s.run([] { _exit(89); }).with({{"process.exit_code", "89"}});
+  // Older kernels have freed the memory that holds the title by then, so it has to be known from an earlier call.
+  s.run([&] {
+    ok(close(s.fd));
+    _exit(89);
+  });
+  s.with({{"process.exit_code", "89"}});
 }
 
 NUMBERED_CASE(major_faults, -1, "process") {
