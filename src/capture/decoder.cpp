@@ -7,6 +7,13 @@
 namespace dio::capture {
 namespace {
 
+// An entry whose description was refused holds none, so that no later record is read against it.
+template <class Entry>
+Entry* refuse(Entry& entry) {
+  entry.description.reset();
+  return nullptr;
+}
+
 template <class Entry>
 Entry* entry_for(std::vector<Entry>& table, uint16_t slot, std::string_view part) {
   const size_t uncached = table.size() - 1;
@@ -37,12 +44,12 @@ RingDecoder::RingDecoder(const Privacy& privacy)
 
 RingDecoder::Entry<ThreadDescription>* RingDecoder::thread_entry(uint16_t slot, std::string_view part) {
   auto* entry = entry_for(threads_, slot, part);
-  return entry != nullptr && (part.empty() || entry->description->set(part, mask_secrets_)) ? entry : nullptr;
+  return entry == nullptr || part.empty() || entry->description->set(part, mask_secrets_) ? entry : refuse(*entry);
 }
 
 RingDecoder::Entry<FileDescription>* RingDecoder::file_entry(uint16_t slot, std::string_view part) {
   auto* entry = entry_for(files_, slot, part);
-  return entry != nullptr && (part.empty() || entry->description->set(part)) ? entry : nullptr;
+  return entry == nullptr || part.empty() || entry->description->set(part) ? entry : refuse(*entry);
 }
 
 uint32_t RingDecoder::place(Entry<ThreadDescription>& entry, store::BlockBuilder& block) const {
