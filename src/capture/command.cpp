@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -55,6 +56,8 @@ bool become(const User& user) {
   argv.push_back(nullptr);
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) != 1) _exit(kNeverRan);
+  // These were granted for tracing, not to the program that is traced.
+  for (const int capability : {CAP_BPF, CAP_PERFMON}) prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_LOWER, capability, 0, 0);
   const bool is_ready = !user || become(*user);
   if (is_ready) execvp(argv[0], argv.data());
   const Refusal refusal{errno, !is_ready};

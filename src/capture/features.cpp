@@ -2,6 +2,7 @@
 
 #include <bpf/btf.h>
 #include <linux/capability.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <string_view>
 
 #include "base/errors.h"
+#include "base/fd.h"
 
 namespace dio::capture {
 namespace {
@@ -42,38 +44,71 @@ void find_btrfs(btf& kernel, Features& features) {
   features.btrfs_device = *device;
 }
 
+bool in_user_namespace() {
+  constexpr ino_t kFirstNamespace = 0xEFFFFFFD;  // the kernel's PROC_USER_INIT_INO
+  struct stat status{};
+  return stat("/proc/self/ns/user", &status) == 0 && status.st_ino != kFirstNamespace;
+}
+
 }  // namespace
 
-Result<Features> probe_features() {
+Result<KernelTypes> KernelTypes::read() {
   constexpr const char* kKernel = "/sys/kernel/btf/vmlinux";
   const std::string no_btf = std::string("cannot read the kernel's type information (BTF) at ") + kKernel;
   const std::string fix =
       "use a kernel built with CONFIG_DEBUG_INFO_BTF=y, as most distributions' are; in a container, mount /sys";
   if (access(kKernel, R_OK) != 0) return os_error(errno, no_btf, fix);
-  const Btf kernel(btf__parse_raw(kKernel), btf__free);
-  if (!kernel) return os_error(errno, no_btf, fix);
+  KernelTypes kernel;
+  kernel.types_ = Btf(btf__parse_raw(kKernel), btf__free);
+  if (!kernel.types_) return os_error(errno, no_btf, fix);
+  return kernel;
+}
 
-  const auto has_function = [&](const char* name) {
-    return btf__find_by_name_kind(kernel.get(), name, BTF_KIND_FUNC) > 0;
-  };
+// Not by uname, which an emulator answers for itself, as in an x86-64 container on an ARM machine.
+Result<> KernelTypes::check_architecture() const {
+  if (member_offset(*types_, "pt_regs", "orig_ax") && member_offset(*types_, "pt_regs", "r15")) return {};
+  return Error{.context = "cannot trace on this machine",
+               .cause = "its kernel is not for x86-64",
+               .hint = "record on an x86-64 machine; the other commands work here"};
+}
+
+Result<> KernelTypes::check_essentials() const {
   // The newest of the things that the programs need.
-  if (btf__find_by_name_kind(kernel.get(), "bpf_dynptr", BTF_KIND_STRUCT) < 0 &&
-      btf__find_by_name_kind(kernel.get(), "bpf_dynptr_kern", BTF_KIND_STRUCT) < 0) {
+  if (btf__find_by_name_kind(types_.get(), "bpf_dynptr", BTF_KIND_STRUCT) < 0 &&
+      btf__find_by_name_kind(types_.get(), "bpf_dynptr_kern", BTF_KIND_STRUCT) < 0) {
     return Error{.context = "this kernel is too old to trace with",
                  .cause = "it lacks BPF dynamic pointers",
                  .hint = "use Linux 6.1 or later"};
   }
-  if (btf__find_by_name_kind(kernel.get(), "btf_trace_sys_enter", BTF_KIND_TYPEDEF) < 0) {
+  if (btf__find_by_name_kind(types_.get(), "btf_trace_sys_enter", BTF_KIND_TYPEDEF) < 0) {
     return Error{.context = "this kernel has no system call tracepoints",
                  .hint = "use one built with CONFIG_FTRACE_SYSCALLS=y and CONFIG_BPF_EVENTS=y"};
   }
-  Features features{.direct_loads = has_function("bpf_rdonly_cast"),
-                    .disk_reads = member_offset(*kernel, "task_io_accounting", "read_bytes").has_value()};
-  find_btrfs(*kernel, features);
+  return {};
+}
+
+Features KernelTypes::features() const {
+  Features features{.direct_loads = btf__find_by_name_kind(types_.get(), "bpf_rdonly_cast", BTF_KIND_FUNC) > 0,
+                    .disk_reads = member_offset(*types_, "task_io_accounting", "read_bytes").has_value()};
+  find_btrfs(*types_, features);
   return features;
 }
 
+Result<Features> probe_features() {
+  DIO_ASSIGN(const KernelTypes kernel, KernelTypes::read());
+  DIO_TRY(kernel.check_architecture());
+  DIO_TRY(kernel.check_essentials());
+  DIO_TRY(check_lockdown());
+  return kernel.features();
+}
+
 Result<> check_privilege() {
+  if (in_user_namespace()) {
+    return Error{.context = "cannot trace",
+                 .cause = "this process is in a user namespace, whose capabilities do not count for BPF",
+                 .hint = "record from the host, with --container or -p, or from a container that is not rootless",
+                 .code = EPERM};
+  }
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
   if (syscall(SYS_capget, &header, sets.data()) != 0) return os_error(errno, "cannot read this process's capabilities");
@@ -84,6 +119,19 @@ Result<> check_privilege() {
   return Error{.context = "cannot trace",
                .cause = "recording needs root, or the capabilities CAP_BPF and CAP_PERFMON",
                .hint = "run it with sudo; add -u \"$USER\" to keep the command itself unprivileged",
+               .code = EPERM};
+}
+
+Result<std::optional<std::string>> check_lockdown() {
+  // "none [integrity] confidentiality"
+  const auto modes = read_file("/sys/kernel/security/lockdown");
+  const size_t open = modes ? modes->find('[') : std::string::npos;
+  if (open == std::string::npos) return std::optional<std::string>();
+  const std::string mode = modes->substr(open + 1, modes->find(']') - open - 1);
+  if (mode != "confidentiality") return std::optional(mode);
+  return Error{.context = "cannot trace",
+               .cause = "kernel lockdown is in confidentiality mode, which keeps BPF from reading kernel memory",
+               .hint = "boot with lockdown=integrity, which allows tracing",
                .code = EPERM};
 }
 

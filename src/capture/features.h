@@ -2,8 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
 
 #include "dio/result.h"
+
+struct btf;
 
 namespace dio::capture {
 
@@ -17,10 +22,26 @@ struct Features {
   uint32_t btrfs_device = 0;
 };
 
-// Fails if the kernel has no BTF, or lacks something that tracing cannot do without. Needs no privilege.
+// The steps of probe_features, for a caller that reports on each.
+class KernelTypes {
+ public:
+  static Result<KernelTypes> read();
+
+  Result<> check_architecture() const;
+  Result<> check_essentials() const;
+  Features features() const;
+
+ private:
+  std::shared_ptr<btf> types_;
+};
+
+// Fails if the kernel has no BTF, is locked down, or lacks something that tracing needs. Takes no privilege.
 Result<Features> probe_features();
 
-// Fails unless this process has CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN.
+// Fails unless this process has CAP_BPF and CAP_PERFMON, or CAP_SYS_ADMIN, in the machine's own user namespace.
 Result<> check_privilege();
+
+// Fails if kernel lockdown forbids tracing. Gives the mode, or nothing where the kernel does not tell.
+Result<std::optional<std::string>> check_lockdown();
 
 }  // namespace dio::capture

@@ -45,5 +45,6 @@ Command show_command();
 Command summary_command();
 Command export_command();
 Command calls_command();
+Command check_command();
 
 }  // namespace dio::cli

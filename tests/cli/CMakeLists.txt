@@ -1,4 +1,5 @@
 find_package(simdjson REQUIRED)
+pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf)
 
 add_executable(cli_workload workload.cpp)
 set_target_properties(cli_workload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
@@ -11,5 +12,6 @@ dio_test(cli TIER unit SOURCES usage_test.cpp config_test.cpp reading_test.cpp U
 # These need no programs but busybox's, so that they can run in a guest.
 dio_test(cli_record TIER kernel SOURCES record_test.cpp output_test.cpp terminal_test.cpp USES dio_cli_fixture)
 dio_test(cli_options TIER kernel SOURCES options_test.cpp endurance_test.cpp USES dio_cli_fixture dio_servers)
+dio_test(cli_permissions TIER kernel SOURCES check_test.cpp permissions_test.cpp USES dio_cli_fixture PkgConfig::libbpf)
 dio_test(cli_programs TIER kernel SOURCES programs_test.cpp USES dio_cli_fixture dio_servers)
 dio_test(cli_export TIER backend SOURCES export_test.cpp USES dio_cli_fixture dio_servers)

@@ -9,3 +9,20 @@ endfunction()
 
 dio_guest_test(capture_kernel)
 dio_guest_test(cli_record --with $<TARGET_FILE:cli_workload>)
+dio_guest_test(cli_permissions)
+
+# These watch or change the whole machine, so they are no tests of the host, and their main refuses to run there.
+add_library(dio_guest_fixture OBJECT main.cpp fixture.cpp)
+target_link_libraries(dio_guest_fixture PUBLIC dio_cli_fixture dio_tracing)
+add_executable(guest_tests cgroups_test.cpp cpus_test.cpp targets_test.cpp)
+# Lockdown lasts until the next boot.
+add_executable(guest_lockdown_tests lockdown_test.cpp)
+foreach(program guest_tests guest_lockdown_tests)
+  target_link_libraries(${program} PRIVATE dio_guest_fixture)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+endforeach()
+dio_guest_test(guest --spare-cpus 126)
+dio_guest_test(guest_lockdown)
+
+dio_test(guest_script TIER guest SOURCES script_test.cpp)
+add_dependencies(guest_script_tests guest_tests)
