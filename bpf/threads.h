@@ -37,12 +37,19 @@ INLINE void read_cgroup(struct identity* identity) {
   const long container_id_length = 64;
   char* name = identity->thread.cgroup;
   __u64 node = cgroup_node(identity->task);
-  for (int level = 0; level < MAX_CGROUP_DEPTH && node; level++) {
-    const void* source = (const void*)GET64(kernfs_node, node, name);
-    if (bpf_probe_read_kernel_str(name, sizeof identity->thread.cgroup, source) > container_id_length) return;
+  const long room = sizeof identity->thread.cgroup;
+  const char* source = 0;
+  long length = 0;
+  for (int level = 0; level < MAX_CGROUP_DEPTH && node && length <= container_id_length; level++) {
+    source = (const char*)GET64(kernfs_node, node, name);
+    length = bpf_probe_read_kernel_str(name, room, source);
     node = cgroup_parent(node);
   }
-  name[0] = 0;
+  // The id comes last, so a name that does not fit keeps its tail. Names have at most 255 bytes.
+  for (int step = 1; step <= 10 && length == room; step++) {
+    length = bpf_probe_read_kernel_str(name, room, source + 16L * step);
+  }
+  if (length <= container_id_length) name[0] = 0;
 }
 
 // Keeps the old title if the memory is gone, as it is when a task exits.
