@@ -11,6 +11,11 @@
 
 namespace dio::elastic {
 
+enum class Detail : uint8_t {
+  events,   // rollups, and the events themselves
+  rollups,  // only rollups; the counts in Progress are then of the events that they sum up
+};
+
 struct Progress {
   uint64_t in_trace = 0;       // so far, with those that were overwritten
   uint64_t settled = 0;        // delivered + rejected + filtered_out + overwritten
@@ -19,6 +24,8 @@ struct Progress {
   uint64_t rejected = 0;       // refused for good; a notice gives the reason
   uint64_t filtered_out = 0;
   uint64_t overwritten = 0;  // by a flight recorder, before they were shipped
+  uint64_t resumed = 0;      // the part of `settled` that a checkpoint spared from being read and sent again
+  uint64_t rollups = 0;      // rollup documents known to be stored
   std::string name;
   std::string index;
   std::string address;  // without a login
@@ -30,10 +37,12 @@ struct Progress {
 // The callbacks run on the thread that exports.
 struct ExportOptions {
   std::string path;
-  bulk::Options client;                              // its deadline counts only once the recording has ended
-  std::string name;                                  // empty for the trace's own, made legal
-  std::function<bool(const Event&)> keep;            // unset for all events
-  std::string filter;                                // words for `keep`; one name holds one filter
+  bulk::Options client;                    // its deadline counts only once the recording has ended
+  std::string name;                        // empty for the trace's own, made legal
+  std::function<bool(const Event&)> keep;  // unset for all events
+  std::string filter;                      // words for `keep`; one name holds one filter
+  Detail detail = Detail::events;
+  uint64_t max_rate = 0;                             // event documents a second; 0 for no limit
   std::function<void(const Progress&)> on_progress;  // several times a second, and at the end
   std::function<bool()> cancelled;                   // asked as often; true abandons the backlog, without an error
 };
