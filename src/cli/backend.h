@@ -9,4 +9,12 @@ namespace dio::cli {
 OptionGroup backend_options();
 Result<bulk::Options> read_backend(const Settings& settings);
 
+// Those of the options that are set, as words that could be typed again, but for the URLs and all that can hold a
+// secret.
+std::string describe_connection(const Settings& settings);
+
+// Takes the variables that hold the tracer's secrets out of the environment, so that a traced command does not get
+// them.
+void forget_secret_variables();
+
 }  // namespace dio::cli

@@ -1,5 +1,6 @@
 // dio-trace record: traces a command, running processes or the machine into a trace file.
 #include "base/errors.h"
+#include "cli/backend.h"
 #include "cli/record_session.h"
 
 namespace dio::cli {
@@ -7,6 +8,7 @@ namespace {
 
 Result<int> run(const Settings& settings) {
   DIO_ASSIGN(const RecordPlan plan, plan_recording(settings));
+  forget_secret_variables();
   return run_recording(plan);
 }
 
