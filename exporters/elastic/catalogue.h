@@ -1,0 +1,79 @@
+// The index dio-traces, which says what each trace on a backend is and how much of it has arrived.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dio/bulk.h"
+#include "dio/trace.h"
+
+namespace dio::elastic {
+
+inline constexpr std::string_view kCatalogueIndex = "dio-traces";
+// Rises when a reader of the format before would misread an entry. New fields do not need it.
+inline constexpr uint64_t kCatalogueFormat = 1;
+
+enum class ExportState : uint8_t {
+  recording,  // shipped as it is recorded
+  exporting,  // the recording is over, and there is a backlog
+  complete,   // every event is settled
+  stopped,    // cancelled, or given up, with a backlog
+};
+std::string_view name_of(ExportState state);
+
+struct CatalogueEntry {
+  std::string name;  // on the backend; `info.name` is the file's own
+  TraceInfo info;
+  TraceHealth health;  // of the file
+  ExportState state = ExportState::exporting;
+  std::string filter;  // the export's, as options; `info.filter` is the recording's
+  bool rollups_only = false;
+
+  // As in Progress, over all attempts.
+  uint64_t in_trace = 0;
+  uint64_t delivered = 0;
+  uint64_t rejected = 0;
+  uint64_t filtered_out = 0;
+  uint64_t overwritten = 0;
+
+  int64_t updated_ns = 0;  // an export that is alive puts its entry at least once a minute
+  std::string checkpoint;  // the exporter's own: any bytes
+
+  bool is_shipping() const { return state == ExportState::recording || state == ExportState::exporting; }
+};
+
+// An entry as the index holds it, on one line.
+std::string entry_json(const CatalogueEntry& entry);
+
+class Catalogue {
+ public:
+  explicit Catalogue(bulk::Client& client, std::function<void(const Error&)> on_notice = {})
+      : client_(client), on_notice_(std::move(on_notice)) {}
+
+  // Stores the entry with the present time as `updated_ns`, and makes the index if need be. Returns whether it did.
+  // Shipping does not depend on this, so there is no error: a refusal is told once and not asked for again, and
+  // after an outage the next call tries again.
+  bool put(CatalogueEntry entry);
+
+  // Nothing if no trace has the name. A login that may not read gets an error whose code is EACCES.
+  Result<std::optional<CatalogueEntry>> get(std::string_view name);
+  // The same, but a missing entry is an error that suggests the nearest name.
+  Result<CatalogueEntry> require(std::string_view name);
+  // All of them, by name. One that cannot be read is left out, with a notice.
+  Result<std::vector<CatalogueEntry>> list();
+  Result<> remove(std::string_view name);
+
+ private:
+  bool make_index();
+  bool accepted(const Result<bulk::Response>& response);
+
+  bulk::Client& client_;
+  std::function<void(const Error&)> on_notice_;
+  bool has_index_ = false;
+  bool refused_ = false;
+};
+
+}  // namespace dio::elastic
