@@ -15,3 +15,5 @@ dio_test(cli_options TIER kernel SOURCES options_test.cpp endurance_test.cpp USE
 dio_test(cli_permissions TIER kernel SOURCES check_test.cpp permissions_test.cpp USES dio_cli_fixture PkgConfig::libbpf)
 dio_test(cli_programs TIER kernel SOURCES programs_test.cpp USES dio_cli_fixture dio_servers)
 dio_test(cli_export TIER backend SOURCES export_test.cpp USES dio_cli_fixture dio_servers)
+dio_test(cli_connection TIER backend SOURCES connection_test.cpp USES dio_cli_fixture dio_servers)
+dio_test(cli_exactly_once TIER backend SOURCES exactly_once_test.cpp USES dio_cli_fixture dio_bulk dio_servers dio_traces)
