@@ -11,8 +11,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/console.h"
-#include "dio/reader.h"
 #include "model/calls.h"
+#include "store/block_decoder.h"
+#include "store/block_file.h"
 
 namespace dio::cli {
 namespace {
@@ -45,15 +46,15 @@ struct Load {
   uint64_t bytes = 0;
   uint64_t syncs = 0;
 
-  void add(const Event& event, Device device) {
+  void add(const Event& event, Device device, uint64_t weight) {
     const auto is_there = [&](const File* file) {
       return file != nullptr && file->type == FileType::file &&
              Device(file->device_major, file->device_minor) == device;
     };
-    if (event.call->transfer == Transfer::copy && is_there(event.file2)) bytes += event.bytes();
+    if (event.call->transfer == Transfer::copy && is_there(event.file2)) bytes += weight * event.bytes();
     if (!is_there(event.file)) return;
-    bytes += event.call->transfer == Transfer::write ? event.bytes() : event.disk_read_bytes;
-    if (spec_of(*event.call).has(kSyncs)) ++syncs;
+    bytes += weight * (event.call->transfer == Transfer::write ? event.bytes() : event.disk_read_bytes);
+    if (spec_of(*event.call).has(kSyncs)) syncs += weight;
   }
 };
 
@@ -75,15 +76,22 @@ bool note_if_beside_traced_io(const std::string& trace_path) {
   constexpr size_t kSampledBlocks = 32;
   constexpr uint64_t kManySyncs = 10;
   const auto ours = device_of(trace_path);
-  const auto reader = TraceReader::open(trace_path);
-  if (!ours || !reader) return false;
-  const size_t step = reader->blocks().size() / kSampledBlocks + 1;
+  // Not a TraceReader, which would read the whole file back into the page cache.
+  const auto file = store::BlockFile::open(trace_path);
+  if (!ours || !file) return false;
+  const uint64_t stride = file->size() / kSampledBlocks;
   Load load;
   Block block;
-  for (size_t index = 0; index < reader->blocks().size(); index += step) {
-    if (!reader->read(reader->blocks()[index], block)) return false;
-    for (const Event& event : block.events()) load.add(event, *ours);
-    if (load.bytes * step < kMiB && load.syncs * step < kManySyncs) continue;
+  store::SealedBlock& sealed = block.storage().sealed;
+  for (uint64_t from = 0;;) {
+    const auto position = file->find(from, sealed);
+    if (!position || !*position) break;
+    const bool has_events = sealed.header.kind == store::BlockKind::events && store::decode_block(block.storage());
+    const uint64_t stands_for = has_events ? std::max<uint64_t>(stride / sealed.header.size(), 1) : 1;
+    from = **position + stands_for * sealed.header.size();
+    if (!has_events) continue;
+    for (const Event& event : block.events()) load.add(event, *ours, stands_for);
+    if (load.bytes < kMiB && load.syncs < kManySyncs) continue;
     note(trace_path);
     return true;
   }
