@@ -91,11 +91,11 @@ bool note_if_beside_traced_io(const std::string& trace_path) {
     from = **position + stands_for * sealed.header.size();
     if (!has_events) continue;
     for (const Event& event : block.events()) load.add(event, *ours, stands_for);
-    if (load.bytes < kMiB && load.syncs < kManySyncs) continue;
-    note(trace_path);
-    return true;
   }
-  return false;
+  file->leave_cache(file->size());  // read-ahead has brought in much more than the samples
+  if (load.bytes < kMiB && load.syncs < kManySyncs) return false;
+  note(trace_path);
+  return true;
 }
 
 }  // namespace dio::cli

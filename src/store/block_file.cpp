@@ -96,6 +96,10 @@ Result<std::optional<uint64_t>> BlockFile::find(uint64_t from, SealedBlock& bloc
   return std::optional<uint64_t>();
 }
 
+void BlockFile::leave_cache(uint64_t end) const {
+  if (end != 0) posix_fadvise(fd_.get(), 0, static_cast<off_t>(end), POSIX_FADV_DONTNEED);
+}
+
 uint64_t BlockFile::size() const {
   struct stat status{};
   return fstat(fd_.get(), &status) == 0 ? static_cast<uint64_t>(status.st_size) : 0;

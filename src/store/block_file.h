@@ -19,6 +19,9 @@ class BlockFile {
   // The position of the first such block that starts in [from, limit).
   Result<std::optional<uint64_t>> find(uint64_t from, SealedBlock& block, uint64_t limit = UINT64_MAX) const;
 
+  // For a reader that will not come back to anything before `end`.
+  void leave_cache(uint64_t end) const;
+
   uint64_t size() const;
   bool being_written() const;
   bool header_intact() const { return header_intact_; }
