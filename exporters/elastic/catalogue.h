@@ -58,7 +58,8 @@ class Catalogue {
   // after an outage the next call tries again.
   bool put(CatalogueEntry entry);
 
-  // Nothing if no trace has the name. A login that may not read gets an error whose code is EACCES.
+  // Nothing if no trace has the name. A login that may not read gets an error whose code is EACCES, and an
+  // entry that cannot be read gives EBADMSG.
   Result<std::optional<CatalogueEntry>> get(std::string_view name);
   // The same, but a missing entry is an error that suggests the nearest name.
   Result<CatalogueEntry> require(std::string_view name);

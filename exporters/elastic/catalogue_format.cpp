@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/errors.h"
@@ -173,7 +175,7 @@ Result<CatalogueEntry> parse_entry(std::string_view name, simdjson::dom::element
   const uint64_t format = in.count("/format");
   if (format > kCatalogueFormat) {
     return Error{context, fmt::format("it has format {}, and this release reads {}", format, kCatalogueFormat),
-                 "use a newer dio-trace"};
+                 "use a newer dio-trace", EBADMSG};
   }
   in.check(format != 0, "/format");
   CatalogueEntry entry{.name = in.text("/name"),
@@ -189,7 +191,7 @@ Result<CatalogueEntry> parse_entry(std::string_view name, simdjson::dom::element
   read_trace(in, entry.info, entry.health);
   if (in.bad().empty()) return entry;
   return Error{context, fmt::format("its field {} is missing or malformed", in.bad()),
-               "export the trace again, which writes the entry anew"};
+               "export the trace again, which writes the entry anew, or delete it with --force", EBADMSG};
 }
 
 }  // namespace dio::elastic

@@ -1,1 +1,3 @@
-dio_library(formats USES dio_model)
+find_package(simdjson REQUIRED)
+
+dio_library(formats USES dio_model simdjson::simdjson)

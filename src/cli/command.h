@@ -44,6 +44,9 @@ Command record_command();
 Command show_command();
 Command summary_command();
 Command export_command();
+Command list_command();
+Command fetch_command();
+Command delete_command();
 Command calls_command();
 Command check_command();
 

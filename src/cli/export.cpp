@@ -12,15 +12,16 @@ namespace dio::cli {
 namespace {
 
 Result<int> run(const Settings& settings) {
-  elastic::ExportOptions options{
-      .path = settings.trace_path(), .name = settings.text("name"), .filter = describe_filters(settings)};
-  DIO_ASSIGN(options.client, read_backend(settings));
+  DIO_ASSIGN(ShippingPlan plan, plan_shipping(settings, {.path = settings.trace_path(),
+                                                         .name = settings.text("name"),
+                                                         .filter = describe_filters(settings)}));
+  elastic::ExportOptions& options = plan.options;
   if (settings.has("name")) DIO_TRY(settings.blame("name", elastic::check_trace_name(options.name)));
   DIO_ASSIGN(const TraceReader reader, TraceReader::open(options.path));
   DIO_ASSIGN(options.keep, reading_filter(settings, reader.info()));
   warn_of_gaps(reader.health());
   DIO_ASSIGN(const Signals signals, Signals::catch_all({SIGINT, SIGTERM, SIGHUP}));
-  return Shipment(std::move(options)).finish(signals, settings.is_on("quiet")) ? 0 : kFailed;
+  return Shipment(std::move(plan)).finish(signals, settings.is_on("quiet")) ? 0 : kFailed;
 }
 
 }  // namespace
@@ -30,6 +31,7 @@ Command export_command() {
           .operands = "[FILE] --es URL",
           .summary = "Ship a trace to Elasticsearch or OpenSearch.",
           .groups = {backend_options(),
+                     shipping_options(),
                      {"The export",
                       {{"name", 0, "NAME", "the trace's name there (default: its own)"},
                        {"quiet", 'q', "", "print only errors and losses"}}},

@@ -132,6 +132,7 @@ std::vector<OptionGroup> record_options() {
            {"show-secrets", 0, "", "do not mask what looks like a password or token in command lines"},
        }},
       backend_options(),
+      shipping_options(),
       {"The tracer",
        {
            {"print", 0, "", "also print each event on standard error as it comes"},
@@ -171,8 +172,7 @@ Result<RecordPlan> plan_recording(const Settings& settings) {
   }
   if (settings.has("es")) {
     DIO_TRY(settings.blame("name", elastic::check_trace_name(plan.info.name)));
-    DIO_ASSIGN(bulk::Options client, read_backend(settings));
-    plan.shipping = {.path = plan.output.path, .client = std::move(client), .name = plan.info.name};
+    DIO_ASSIGN(plan.shipping, plan_shipping(settings, {.path = plan.output.path, .name = plan.info.name}));
   }
   return plan;
 }

@@ -4,7 +4,7 @@
 #include "capture/command.h"
 #include "capture/options.h"
 #include "cli/command.h"
-#include "elastic/export.h"
+#include "cli/shipping_plan.h"
 #include "store/writer.h"
 
 namespace dio::cli {
@@ -15,7 +15,7 @@ struct RecordPlan {
   capture::Options capture;
   store::WriterOptions output;
   TraceInfo info;
-  std::optional<elastic::ExportOptions> shipping;
+  std::optional<ShippingPlan> shipping;
   int64_t duration_ns = 0;  // 0 for no limit
   bool print = false;
   bool quiet = false;

@@ -160,7 +160,7 @@ Result<int> run_recording(const RecordPlan& plan) {
     }
     DIO_ASSIGN(command, capture::Command::prepare(plan.command, plan.user));
   }
-  if (plan.shipping) DIO_TRY(elastic::check_export(*plan.shipping));
+  if (plan.shipping) DIO_TRY(elastic::check_export(plan.shipping->options));
   DIO_ASSIGN(Signals signals, Signals::catch_all({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD}));
   DIO_ASSIGN(auto recording,
              capture::Recording::start(plan.capture, plan.output, plan.info, command ? command->pid() : 0));

@@ -3,20 +3,28 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "base/escape.h"
 #include "base/units.h"
 #include "cli/console.h"
 
 namespace dio::cli {
+namespace {
 
-Shipment::Shipment(elastic::ExportOptions options) : options_(std::move(options)) {
-  options_.cancelled = [this] { return cancelled_.load(); };
-  options_.on_progress = [this](const elastic::Progress& progress) {
+void say_resumed(const elastic::Progress& progress) {
+  say(fmt::format("resuming after {} that an earlier export settled", format_count(progress.resumed, "event")));
+}
+
+}  // namespace
+
+Shipment::Shipment(ShippingPlan plan) : plan_(std::move(plan)) {
+  plan_.options.cancelled = [this] { return cancelled_.load(); };
+  plan_.options.on_progress = [this](const elastic::Progress& progress) {
     const std::scoped_lock lock(mutex_);
     progress_ = progress;
   };
-  outcome_ = std::async(std::launch::async, [this] { return elastic::export_trace(options_); });
+  outcome_ = std::async(std::launch::async, [this] { return elastic::export_trace(plan_.options); });
 }
 
 elastic::Progress Shipment::progress() const {
@@ -30,18 +38,17 @@ std::string Shipment::status() const {
   return is_done() ? "export failed" : format_count(progress().backlog()) + " to export";
 }
 
-std::string Shipment::resume_command() const {
-  const std::string address = progress().address;
-  std::string command = fmt::format("{} export {} --es {}", shell_word(program_invocation_name),
-                                    shell_word(options_.path), address.empty() ? "URL" : shell_word(address));
-  if (!options_.name.empty()) command += " --name " + shell_word(options_.name);
-  return options_.filter.empty() ? command : command + " " + options_.filter;
+void Shipment::say_how_to_resume() const {
+  say_raw(fmt::format("  the trace file is untouched; to go on: {}\n", plan_.resume_command));
+  if (plan_.resume_needs_secret) say_raw("  add the login, which is not shown here\n");
 }
 
 bool Shipment::finish(const Signals& signals, bool quiet) {
+  bool told = quiet;
   while (!is_done()) {
     if (const auto signal = signals.wait(50); signal && signal->asks_to_stop()) cancelled_ = true;
     const elastic::Progress now = progress();
+    if (now.resumed != 0 && !std::exchange(told, true)) say_resumed(now);
     if (quiet || now.in_trace == 0) continue;
     set_live_line(fmt::format("exporting: {} of {} ({}%); Ctrl-C stops, and the rest can go later",
                               format_count(now.settled), format_count(now.in_trace, "event"),
@@ -49,16 +56,21 @@ bool Shipment::finish(const Signals& signals, bool quiet) {
   }
   set_live_line({});
   const Result<elastic::Progress> outcome = outcome_.get();
+  if (!told && progress().resumed != 0) say_resumed(progress());
   if (!outcome || outcome->cancelled) {
     say(outcome ? Error{.context = fmt::format("the export was stopped with {} left",
                                                format_count(outcome->backlog(), "event"))}
                 : outcome.error());
-    if (!progress().address.empty())
-      say_raw(fmt::format("  the trace file is untouched; to go on: {}\n", resume_command()));
+    // The same command would meet the same clash of names.
+    const bool name_taken = !outcome && outcome.error().code == EEXIST;
+    if (!name_taken && !progress().address.empty()) say_how_to_resume();
     return false;
   }
-  std::string words = fmt::format("{} in {} at {}", format_count(outcome->delivered, "event"), outcome->index,
-                                  printable(outcome->address));
+  const std::string events = format_count(outcome->delivered, "event");
+  std::string words = plan_.options.detail == elastic::Detail::rollups
+                          ? fmt::format("{} summed up in the rollups of {}", events, outcome->name)
+                          : fmt::format("{} in {}", events, outcome->index);
+  words += " at " + printable(outcome->address);
   for (const auto& [count, meaning] : {std::pair{outcome->already_there, "were there already"},
                                        {outcome->filtered_out, "left out by the filter"},
                                        {outcome->overwritten, "overwritten before they were shipped"},

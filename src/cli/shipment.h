@@ -5,14 +5,14 @@
 #include <future>
 #include <mutex>
 
+#include "cli/shipping_plan.h"
 #include "cli/signals.h"
-#include "elastic/export.h"
 
 namespace dio::cli {
 
 class Shipment {
  public:
-  explicit Shipment(elastic::ExportOptions options);
+  explicit Shipment(ShippingPlan plan);
   Shipment(const Shipment&) = delete;
   ~Shipment() { cancelled_ = true; }
 
@@ -26,9 +26,9 @@ class Shipment {
  private:
   elastic::Progress progress() const;
   bool is_done() const;
-  std::string resume_command() const;
+  void say_how_to_resume() const;
 
-  elastic::ExportOptions options_;
+  ShippingPlan plan_;
   mutable std::mutex mutex_;
   elastic::Progress progress_;
   std::atomic<bool> cancelled_ = false;

@@ -1,0 +1,138 @@
+#include "elastic/fetch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "elastic/names.h"
+#include "elastic/replies.h"
+#include "formats/json_decoder.h"
+#include "store/block_builder.h"
+
+namespace dio::elastic {
+namespace {
+
+using simdjson::SUCCESS;
+
+// A page of events that each have several of the longest paths still fits a reply.
+constexpr size_t kPageEvents = 2000;
+
+uint64_t less(uint64_t from, uint64_t amount) { return from - std::min(from, amount); }
+
+class Fetch {
+ public:
+  Fetch(bulk::Client& client, const FetchOptions& options, CatalogueEntry entry)
+      : options_(options),
+        server_(client, "cannot fetch " + entry.name),
+        index_(events_index(entry.name)),
+        info_(entry.info),
+        expected_(less(less(entry.in_trace, entry.overwritten), entry.filtered_out)),
+        done_{.entry = std::move(entry)} {
+    if (!info_.filter.empty() && !done_.entry.filter.empty()) info_.filter += ' ';
+    info_.filter += done_.entry.filter;
+  }
+
+  Result<Fetched> run() {
+    if (done_.entry.rollups_only) {
+      return server_.error("it was exported with --es-detail rollups, so it has no events there",
+                           "use its trace file, or export that under another name without --es-detail");
+    }
+    server_.refresh(index_);
+    const Result<> copied = copy_pages();
+    if (!copied) {
+      Error error = copied.error();
+      if (writer_ && flush()) {
+        error.cause +=
+            fmt::format(" ({} has the first {})", printable(options_.output.path), format_count(done_.events, "event"));
+      }
+      return error;
+    }
+    DIO_TRY(open());
+    DIO_TRY(flush());
+    done_.missing = less(expected_, done_.events);
+    done_.lost = losses();
+    if (done_.entry.health.ended && done_.missing == 0) DIO_TRY(writer_->finish(info_, done_.lost));
+    return done_;
+  }
+
+ private:
+  Result<> copy_pages() {
+    for (bool more = true; more;) {
+      DIO_ASSIGN(const auto hits,
+                 server_.search(index_, fmt::format(R"({{"size":{},"track_total_hits":false,"search_after":[{}],)"
+                                                    R"("sort":["event.sequence"]}})",
+                                                    kPageEvents, last_sequence_)));
+      if (!hits) {
+        return server_.error(fmt::format("the index {} is gone", index_), "export the trace again from its file");
+      }
+      for (const simdjson::dom::element hit : *hits) DIO_TRY(take(hit));
+      if (options_.on_progress) options_.on_progress(done_.events, expected_);
+      more = hits->size() >= kPageEvents;
+    }
+    return {};
+  }
+
+  Result<> take(simdjson::dom::element hit) {
+    std::string_view id;
+    simdjson::dom::element source;
+    if (hit["_id"].get(id) != SUCCESS || hit["_source"].get(source) != SUCCESS) return server_.strange_reply();
+    const Result<Event> event = decoder_.decode(source);
+    if (!event) return bad_document(id, event.error());
+    make_document_id(id_, info_.id, event->sequence);
+    if (id != id_) return bad_document(id, {.context = "its id does not go with this trace and its event.sequence"});
+    // This also ends the paging against a server that gives the same page for ever.
+    if (event->sequence <= last_sequence_) return bad_document(id, {.context = "it comes out of order"});
+    last_sequence_ = event->sequence;
+    DIO_TRY(open());
+    block_.add(*event);
+    ++done_.events;
+    return block_.full() ? flush() : Result<>();
+  }
+
+  Error bad_document(std::string_view id, const Error& why) const {
+    return server_.error(
+        fmt::format("the document {} in {} is no event of it: {}", printable(id.substr(0, 64)), index_, why.context),
+        (why.hint.empty() ? "" : why.hint + "; otherwise ") + "delete that document, and fetch again");
+  }
+
+  // Late, so that a fetch that fails at once leaves a file that is already there alone.
+  Result<> open() {
+    if (writer_) return {};
+    DIO_ASSIGN(writer_, store::TraceWriter::create(options_.output, info_));
+    return {};
+  }
+
+  Result<> flush() { return block_.size() == 0 ? Result<>() : writer_->append(block_.seal(), losses()); }
+
+  // Events that a flight recorder overwrote after they were shipped are not lost to this copy.
+  Losses losses() const {
+    const CatalogueEntry& entry = done_.entry;
+    Losses lost = entry.health.lost;
+    lost[Loss::overwritten] =
+        less(lost[Loss::overwritten], less(done_.events + entry.filtered_out, entry.health.events));
+    return lost;
+  }
+
+  const FetchOptions& options_;
+  Inquirer server_;
+  std::string index_;
+  TraceInfo info_;
+  uint64_t expected_;
+  Fetched done_;
+  JsonDecoder decoder_;
+  store::BlockBuilder block_{true};
+  std::optional<store::TraceWriter> writer_;
+  uint64_t last_sequence_ = 0;
+  std::string id_;
+};
+
+}  // namespace
+
+Result<Fetched> fetch_trace(bulk::Client& client, const FetchOptions& options) {
+  DIO_ASSIGN(CatalogueEntry entry, Catalogue(client).require(options.name));
+  return Fetch(client, options, std::move(entry)).run();
+}
+
+}  // namespace dio::elastic

@@ -1,0 +1,76 @@
+#include "elastic/removal.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "elastic/names.h"
+#include "elastic/replies.h"
+
+namespace dio::elastic {
+namespace {
+
+// Many times an export's pause between entries, which leaves room for an outage and for clocks that differ.
+constexpr int64_t kLongestSilence = 3600 * kSecond;
+
+// The id of the trace that an index holds, or nothing if there is no such index.
+Result<std::optional<std::string>> holder_of(Inquirer& server, const std::string& index) {
+  DIO_ASSIGN(const auto reply, server.ask("GET", fmt::format("/{}/_mapping", index)));
+  if (!reply) return std::optional<std::string>();
+  // An alias answers under the name of the index behind it, so it is refused too.
+  std::string_view id;
+  if ((*reply)[index]["mappings"]["_meta"]["dio"]["trace_id"].get(id) == simdjson::SUCCESS) {
+    return std::optional(std::string(id));
+  }
+  return server.error(fmt::format("{} was not made by dio-trace", index),
+                      "if you are sure of what it holds, delete it with the server's own tools first");
+}
+
+}  // namespace
+
+bool is_stalled(const CatalogueEntry& entry, int64_t now_ns) {
+  return entry.is_shipping() && entry.updated_ns < now_ns - kLongestSilence;
+}
+
+int64_t last_active_ns(const CatalogueEntry& entry) {
+  return entry.info.end_ns != 0 ? entry.info.end_ns : entry.updated_ns;
+}
+
+Result<Removal> plan_removal(bulk::Client& client, const std::string& name, bool force) {
+  Catalogue catalogue(client);
+  // No trace has an illegal name, and so no pattern or list ever gets into a request.
+  if (!check_trace_name(name)) return catalogue.require(name).error();
+  Inquirer server(client, "cannot delete " + name);
+  const auto found = catalogue.get(name);
+  if (!found && !(force && found.error().code == EBADMSG)) return found.error();
+  const CatalogueEntry* entry = found && *found ? &**found : nullptr;
+  if (!force && entry != nullptr && entry->is_shipping() && !is_stalled(*entry, wall_ns())) {
+    return server.error("it is still being shipped", "stop its export first; if that is dead, add --force");
+  }
+
+  Removal removal{.name = name};
+  for (const std::string& index : {events_index(name), "dio-rollups-" + name}) {
+    DIO_ASSIGN(const auto holder, holder_of(server, index));
+    if (!holder) continue;
+    if (!force && entry != nullptr && *holder != entry->info.id) {
+      return server.error(fmt::format("{} holds another trace than the catalogue says", index),
+                          "add --force to delete it all the same");
+    }
+    removal.indexes.push_back(index);
+  }
+  if (found && entry == nullptr && removal.indexes.empty()) DIO_TRY(catalogue.require(name));
+  if (!force && entry == nullptr) {
+    return server.error("it is not in the catalogue, so its export may have just begun", "if it has not, add --force");
+  }
+  return removal;
+}
+
+Result<> remove_trace(bulk::Client& client, const Removal& removal) {
+  Inquirer server(client, "cannot delete " + removal.name);
+  for (const std::string& index : removal.indexes) DIO_TRY(server.ask("DELETE", "/" + index));
+  return Catalogue(client).remove(removal.name);
+}
+
+}  // namespace dio::elastic

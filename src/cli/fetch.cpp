@@ -1,0 +1,67 @@
+// dio-trace fetch: copies a trace from a backend into a trace file.
+#include "elastic/fetch.h"
+
+#include <fmt/core.h>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "cli/backend.h"
+#include "cli/console.h"
+#include "cli/record_plan.h"
+
+namespace dio::cli {
+namespace {
+
+void say_what_it_lacks(const elastic::Fetched& fetched) {
+  const elastic::CatalogueEntry& entry = fetched.entry;
+  if (!entry.filter.empty()) say("the trace was exported with the filter " + printable(entry.filter));
+  if (fetched.missing != 0) {
+    say(Error{.context = "the copy is partial",
+              .cause = fmt::format("the backend lacks {}, and the export's state is '{}'",
+                                   format_count(fetched.missing, "event"), name_of(entry.state)),
+              .hint = entry.is_shipping() ? "fetch it again when the export has ended"
+                                          : "export the trace file again, then fetch it again"});
+  }
+  TraceHealth health = entry.health;
+  health.lost = fetched.lost;
+  for (std::string& damage : health.damage) damage = printable(damage);
+  warn_of_gaps(health);
+}
+
+Result<int> run(const Settings& settings) {
+  if (settings.operands.empty()) {
+    return Error{.context = "no trace was named", .hint = "give one of the names that 'dio-trace list' shows"};
+  }
+  const std::string& name = settings.operands[0];
+  const bool quiet = settings.is_on("quiet");
+  DIO_ASSIGN(bulk::Options backend, read_backend(settings));
+  DIO_ASSIGN(bulk::Client client, bulk::Client::open(std::move(backend)));
+  elastic::FetchOptions options{.name = name,
+                                .output = {.path = settings.text("output", name + ".dio"), .owner = sudo_user()}};
+  if (!quiet) {
+    options.on_progress = [](uint64_t events, uint64_t expected) {
+      set_live_line(fmt::format("fetching: {} of {}", format_count(events), format_count(expected, "event")));
+    };
+  }
+  const auto fetched = elastic::fetch_trace(client, options);
+  set_live_line({});
+  if (!fetched) return fetched.error();
+  if (!quiet) say(fmt::format("{} in {}", format_count(fetched->events, "event"), printable(options.output.path)));
+  say_what_it_lacks(*fetched);
+  return 0;
+}
+
+}  // namespace
+
+Command fetch_command() {
+  return {.name = "fetch",
+          .operands = "NAME --es URL",
+          .summary = "Copy a trace from a backend into a trace file.",
+          .groups = {{"The copy",
+                      {{"output", 'o', "FILE", "where it goes (default NAME.dio); a file there is kept as FILE.old"},
+                       {"quiet", 'q', "", "print only errors and what the copy lacks"}}},
+                     backend_options()},
+          .run = run};
+}
+
+}  // namespace dio::cli
