@@ -2,7 +2,7 @@
 //
 // Each document is sent as `create` under an id that the caller chooses, so sending it again can never double it.
 // Requests move, and callbacks run, only inside the client's functions; it starts threads only to look up host names.
-// One thread at a time may use a client, a callback must not call it or throw, and a forked child must leave it alone.
+// One thread at a time may use a client, a callback must not call it or throw, and a forked child can only destroy it.
 #pragma once
 
 #include <chrono>
@@ -145,7 +145,7 @@ class Client {
   Result<Response> request(std::string_view method, std::string_view path, std::string_view body = {},
                            std::string_view content_type = "application/json");
   // An unwanted response as an error with the server's reason, a hint, and no secret.
-  Error explain(const Response& response, std::string context) const;
+  Error explain(const Response& response, std::string_view context) const;
 
   Counters counters() const;
   Transport transport() const;  // kIoUring or kCurl
@@ -158,3 +158,5 @@ class Client {
 };
 
 }  // namespace dio::bulk
+
+#include "dio/bulk_inline.h"

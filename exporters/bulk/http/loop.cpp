@@ -17,24 +17,27 @@
 namespace dio::bulk {
 namespace {
 
-std::string probable_gate(int code) {
-  switch (code) {
-    case EPERM: {
-      const auto setting = read_file("/proc/sys/kernel/io_uring_disabled");
-      if (setting && trim(*setting) != "0") return "the sysctl kernel.io_uring_disabled blocks it";
-      return "a seccomp profile probably blocks it, as containers' default ones do";
-    }
-    case EACCES: return "SELinux or AppArmor probably blocks it";
-    case ENOSYS: return "this kernel lacks it, or a seccomp profile hides it";
-    case ENOMEM: return "the limit on locked memory (ulimit -l) is probably too low";
-    default: return "this system does not offer it";
-  }
+Error refusal(int code) {
+  const auto sysctl = read_file("/proc/sys/kernel/io_uring_disabled");
+  return os_error(code, "cannot create an io_uring", probable_gate(code, sysctl ? *sysctl : "0"));
 }
 
 // Whether io_uring_enter only asks to be called again.
 bool passes(int result) { return result >= 0 || result == -EINTR || result == -EAGAIN || result == -EBUSY; }
 
 }  // namespace
+
+std::string probable_gate(int code, std::string_view sysctl) {
+  switch (code) {
+    case EPERM:
+      if (trim(sysctl) != "0") return "the sysctl kernel.io_uring_disabled probably blocks it";
+      return "a seccomp profile probably blocks it, as containers' default ones do";
+    case EACCES: return "SELinux or AppArmor probably blocks it";
+    case ENOSYS: return "this kernel lacks it, or a seccomp profile hides it";
+    case ENOMEM: return "the limit on locked memory (ulimit -l) is probably too low";
+    default: return "this system does not offer it";
+  }
+}
 
 Loop::Loop() = default;
 
@@ -52,7 +55,6 @@ Result<> Loop::open() {
 }
 
 Result<> Loop::add_ring(unsigned entries) {
-  const auto refusal = [](int code) { return os_error(code, "cannot create an io_uring", probable_gate(code)); };
   auto ring = std::make_unique<io_uring>();
   if (const int result = io_uring_queue_init(entries, ring.get(), 0); result < 0) return refusal(-result);
   ring_ = std::move(ring);

@@ -1,0 +1,111 @@
+#include "bulk/engine.h"
+
+#include <ctime>
+
+#include "base/errors.h"
+
+namespace dio::bulk {
+namespace {
+
+// Changes every few milliseconds, and is cheap enough to read for each document.
+long clock_tick() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_nsec;
+}
+
+}  // namespace
+
+Engine::Engine(Options options) : options_(std::move(options)), checker_(options_.memory_bytes), backlog_(options_) {}
+
+Result<> Engine::open() {
+  DIO_ASSIGN(link_, Link::open(options_));
+  shipper_ = std::make_unique<Shipper>(options_, backlog_, *link_);
+  return {};
+}
+
+Result<bool> Engine::submit(std::string_view index, std::string_view id, std::string_view source, bool wait) {
+  DIO_TRY(health());
+  DIO_ASSIGN(const Document document, checker_.check(index, id, source));
+  uint64_t& submitted = shipper_->counters().submitted;
+  Backlog::Added added = backlog_.add(submitted, document);
+  while (added == Backlog::Added::kNoRoom) {
+    step(wait ? kNever : kNow);
+    DIO_TRY(health());
+    added = backlog_.add(submitted, document);
+    if (added == Backlog::Added::kNoRoom && !wait) return false;
+  }
+  ++submitted;
+  // Keeps requests moving for a host that only submits. The document is taken, so an error waits for the next call.
+  if (const long tick = clock_tick(); std::exchange(tick_, tick) != tick || added == Backlog::Added::kToNewBatch) {
+    step(kNow);
+  }
+  return true;
+}
+
+Result<> Engine::poll(int64_t until) {
+  step(health() ? until : kNow);
+  return health();
+}
+
+Result<bool> Engine::flush(int64_t until) {
+  backlog_.seal();
+  for (bool go_on = true; go_on && !backlog_.empty() && health();) {
+    go_on = (step(until) || until == kNever) && monotonic_ns() < until;
+  }
+  DIO_TRY(health());
+  return backlog_.empty();
+}
+
+Result<Response> Engine::request(std::string_view method, std::string_view path, std::string_view body,
+                                 std::string_view content_type) {
+  DIO_TRY(check_request(method, path, content_type));
+  if (broken_) return *broken_;
+  Exchange& exchange = link_->exchange(options_.connections);
+  exchange.method = method;
+  exchange.target = path;
+  exchange.body = exchange.storage = body;
+  bool renewed = false;
+  for (size_t nodes_left = link_->node_count();;) {
+    DIO_TRY(carry(exchange, content_type));
+    if (exchange.failure) {
+      link_->fail_over(exchange);
+      if (--nodes_left == 0) return link_->describe(exchange);
+      continue;
+    }
+    if (renewed || (exchange.status != 401 && exchange.status != 403)) break;
+    DIO_ASSIGN(renewed, link_->renew_login(exchange));
+    if (!renewed) break;
+  }
+  return Response{exchange.status, std::move(exchange.reply)};
+}
+
+Counters Engine::counters() const {
+  Counters counters = shipper_->counters();
+  counters.settled_prefix = backlog_.first_position().value_or(counters.submitted);
+  counters.buffered_bytes = backlog_.bytes();
+  return counters;
+}
+
+Result<> Engine::health() const {
+  if (broken_) return *broken_;
+  if (const auto& why = shipper_->stopped()) return *why;
+  return {};
+}
+
+bool Engine::step(int64_t until) {
+  if (broken_) return false;
+  const Result<bool> undisturbed = shipper_->step(until);
+  if (!undisturbed) broken_ = undisturbed.error();
+  return undisturbed && *undisturbed;
+}
+
+Result<> Engine::carry(Exchange& exchange, std::string_view content_type) {
+  link_->start(exchange, content_type);
+  while (exchange.state != Exchange::State::kDone && !broken_) step(kNever);
+  if (broken_) return *broken_;
+  exchange.state = Exchange::State::kIdle;
+  return {};
+}
+
+}  // namespace dio::bulk
