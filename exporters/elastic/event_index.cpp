@@ -21,17 +21,18 @@ bool says(const Result<bulk::Response>& response, int status, std::string_view t
   return response && response->status == status && response->body.find(type) != std::string::npos;
 }
 
-std::string mappings(const Claim& claim) {
+std::string mappings(const Claim& claim, Detail holds) {
   return fmt::format(
       R"("mappings":{{"dynamic":false,"_meta":{{"dio":{{"trace_id":{},"filter":{}}}}},"properties":{}}})",
-      json_name(claim.trace_id), json_name(claim.filter), event_properties());
+      json_name(claim.trace_id), json_name(claim.filter),
+      holds == Detail::events ? event_properties() : rollup_properties());
 }
 
 // The translog stays synchronous, since an acknowledged event must outlive a crash of the server.
-std::string settings(bool recording) {
+std::string settings(bool watched) {
   return fmt::format(R"("settings":{{"refresh_interval":"{}","auto_expand_replicas":"0-1",)"
                      R"("translog.flush_threshold_size":"1gb"}})",
-                     recording ? kOften : kSeldom);
+                     watched ? kOften : kSeldom);
 }
 
 // Nothing if `reply` is no JSON object. An index that something else made has an empty claim.
@@ -49,8 +50,11 @@ std::optional<Claim> parse_claim(const std::string& reply, const std::string& in
 
 }  // namespace
 
-EventIndex::EventIndex(bulk::Client& client, std::string trace_name)
-    : client_(client), trace_name_(std::move(trace_name)), index_(events_index(trace_name_)) {}
+EventIndex::EventIndex(bulk::Client& client, std::string trace_name, Detail holds)
+    : client_(client),
+      trace_name_(std::move(trace_name)),
+      holds_(holds),
+      index_(holds == Detail::events ? events_index(trace_name_) : rollups_index(trace_name_)) {}
 
 Result<Attempt> EventIndex::check_free() {
   std::optional<Claim> holder;
@@ -63,11 +67,14 @@ Result<Attempt> EventIndex::claim(const Claim& claim, bool recording) {
   std::optional<Claim> holder;
   DIO_ASSIGN(Attempt attempt, look_up(holder));
   if (attempt.state == State::unavailable) return attempt;
+  existed_ = holder.has_value();
   if (!holder) {
-    auto made = client_.request("PUT", "/" + index_, fmt::format("{{{},{}}}", settings(recording), mappings(claim)));
+    const std::string mapping = mappings(claim, holds_);
+    auto made = client_.request("PUT", "/" + index_,
+                                fmt::format("{{{},{}}}", settings(recording || holds_ == Detail::rollups), mapping));
     // Hosted services keep some settings to themselves.
     if (says(made, 400, "illegal_argument_exception")) {
-      made = client_.request("PUT", "/" + index_, fmt::format("{{{}}}", mappings(claim)));
+      made = client_.request("PUT", "/" + index_, fmt::format("{{{}}}", mapping));
     }
     if (!says(made, 400, "resource_already_exists_exception")) return judge(made, "create");
     DIO_ASSIGN(attempt, look_up(holder));
@@ -79,6 +86,18 @@ Result<Attempt> EventIndex::claim(const Claim& claim, bool recording) {
                  (holder->filter.empty() ? "no filter" : "the filter " + printable(holder->filter)));
   }
   return attempt;
+}
+
+std::optional<uint64_t> EventIndex::count_up_to(uint64_t last) {
+  // Without the refresh the count can only be too low.
+  static_cast<void>(refresh_now());
+  const auto response =
+      client_.request("POST", "/" + index_ + "/_count",
+                      fmt::format(R"({{"query":{{"range":{{"event.sequence":{{"lte":{}}}}}}}}})", last));
+  simdjson::dom::parser parser;
+  uint64_t count = 0;
+  if (!response || parser.parse(response->body)["count"].get(count) != simdjson::SUCCESS) return std::nullopt;
+  return count;
 }
 
 Result<> EventIndex::refresh_seldom() {

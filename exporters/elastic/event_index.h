@@ -1,4 +1,4 @@
-// A trace's index of events on a backend: whose it is, making it, and making it searchable.
+// A trace's index of events, or of their rollups, on a backend: whose it is, making it, and making it searchable.
 #pragma once
 
 #include <cstdint>
@@ -6,6 +6,7 @@
 #include <string>
 
 #include "dio/bulk.h"
+#include "elastic/export.h"
 
 namespace dio::elastic {
 
@@ -28,7 +29,7 @@ struct Attempt {
 
 class EventIndex {
  public:
-  EventIndex(bulk::Client& client, std::string trace_name);
+  EventIndex(bulk::Client& client, std::string trace_name, Detail holds = Detail::events);
 
   const std::string& name() const { return index_; }
 
@@ -36,6 +37,10 @@ class EventIndex {
   Result<Attempt> check_free();
   // Makes the index, or finds that it already holds the same. An error if it holds anything else.
   Result<Attempt> claim(const Claim& claim, bool recording);
+  // Whether claim() found the index rather than made it.
+  bool existed() const { return existed_; }
+  // How many events with a sequence up to `last` are stored. Nothing if the backend does not say.
+  std::optional<uint64_t> count_up_to(uint64_t last);
 
   // Once nobody watches events arrive, fewer refreshes let the backlog in faster.
   Result<> refresh_seldom();
@@ -49,7 +54,9 @@ class EventIndex {
 
   bulk::Client& client_;
   std::string trace_name_;
+  Detail holds_;
   std::string index_;
+  bool existed_ = false;
 };
 
 }  // namespace dio::elastic

@@ -28,6 +28,16 @@ Result<std::span<const Event>> Follower::next() {
   return block_.events();
 }
 
+bool Follower::skip(uint64_t events) {
+  const auto last =
+      std::ranges::find(ahead_, events, [](const BlockInfo& block) { return block.events_before + block.events; });
+  if (last == ahead_.end()) return false;
+  next_number_ = last->number + 1;
+  next_event_ = passed_ = events;
+  list_blocks();
+  return true;
+}
+
 void Follower::list_blocks() {
   recording_ = reader_.health().recording;
   const std::span<const BlockInfo> blocks = reader_.blocks();

@@ -13,6 +13,7 @@ class Follower {
   explicit Follower(TraceReader reader);
 
   const TraceInfo& info() const { return reader_.info(); }
+  TraceHealth health() const { return reader_.health(); }
   bool recording() const { return recording_; }  // as of the last refresh
   bool caught_up() const { return ahead_.empty(); }
   uint64_t events() const { return passed_ + events_ahead_; }  // handed out, overwritten, or still to come
@@ -22,6 +23,9 @@ class Follower {
   Result<> refresh();
   // The next block's events, valid until the next call; none if it is gone. Only when not caught up.
   Result<std::span<const Event>> next();
+  uint64_t block_number() const { return next_number_ - 1; }  // of the block that next() gave
+  // Passes over the trace's first `events`, before any next(). False, with nothing done, if no block ends there.
+  bool skip(uint64_t events);
 
  private:
   void list_blocks();

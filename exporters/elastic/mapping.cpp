@@ -5,6 +5,7 @@
 #include <map>
 #include <string_view>
 
+#include "elastic/rollup.h"
 #include "model/parameters.h"
 
 namespace dio::elastic {
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::string_view kTime = R"({"type":"date_nanos"})";
 constexpr std::string_view kNumber = R"({"type":"long"})";
+constexpr std::string_view kSummand = R"({"type":"long","index":false})";
 constexpr std::string_view kTruth = R"({"type":"boolean"})";
 // Escaping makes a path of 4,095 bytes up to four times as long.
 constexpr std::string_view kPath = R"({"type":"keyword","ignore_above":16384})";
@@ -57,14 +59,30 @@ Fields event_fields() {
   return fields;
 }
 
-}  // namespace
+Fields rollup_fields() {
+  Fields fields{{"@timestamp", kTime}, {"file.path", kPath}};
+  add(fields, "", kWord, {"event.action", "container.id", "host.name", "process.name", "process.thread.name"});
+  add(fields, "", kWord, {"file.type", "dio.trace", "dio.source", "dio.category", "dio.label", "dio.rollup.other"});
+  add(fields, "", kNumber, {"process.pid", "dio.disk_read_bytes"});
+  add(fields, "dio.rollup.", kNumber, {"count", "errors", "bytes", "read_bytes", "written_bytes"});
+  add(fields, "dio.rollup.duration.", kNumber, {"count", "sum", "max"});
+  for (size_t bucket = 0; bucket < kLatencyBuckets; ++bucket) {
+    fields.emplace("dio.rollup.latency." + latency_bucket_name(bucket), kSummand);
+  }
+  return fields;
+}
 
 // The servers expand dotted names into objects.
-std::string event_properties() {
+std::string properties(const Fields& fields) {
   std::string json = "{";
-  for (const auto& [name, type] : event_fields()) json += fmt::format(R"("{}":{},)", name, type);
+  for (const auto& [name, type] : fields) json += fmt::format(R"("{}":{},)", name, type);
   json.back() = '}';
   return json;
 }
+
+}  // namespace
+
+std::string event_properties() { return properties(event_fields()); }
+std::string rollup_properties() { return properties(rollup_fields()); }
 
 }  // namespace dio::elastic

@@ -18,8 +18,11 @@ Result<> check_trace_name(std::string_view name);
 std::string legal_trace_name(std::string_view text);
 
 std::string events_index(std::string_view trace_name);
+std::string rollups_index(std::string_view trace_name);
 
 // Sets `out` to an event's document id. A trace's ids ascend with `sequence`, which is cheapest to index.
 void make_document_id(std::string& out, std::string_view trace_id, uint64_t sequence);
+// `place` is the rollup's among those of its block.
+std::string rollup_id(std::string_view trace_id, uint64_t block_number, size_t place);
 
 }  // namespace dio::elastic

@@ -4,8 +4,11 @@
 
 #include <set>
 
+#include "base/clock.h"
 #include "base/escape.h"
+#include "elastic/catalogue.h"
 #include "elastic/export.h"
+#include "elastic/rollup.h"
 #include "formats/json.h"
 #include "servers/backends.h"
 #include "support/checks.h"
@@ -39,12 +42,16 @@ class Backend : public testing::TestWithParam<std::string> {
   }
 
   void TearDown() override {
-    if (client) must(client->request("DELETE", "/" + events_index(options.name)));
+    if (!client) return;
+    for (const auto& index : {events_index(options.name), rollups_index(options.name)}) {
+      must(client->request("DELETE", "/" + index));
+    }
+    must(Catalogue(*client).remove(options.name));
   }
 
-  simdjson::dom::element ask(const std::string& api, const std::string& body = {}) {
-    const auto reply =
-        must(client->request(body.empty() ? "GET" : "POST", "/" + events_index(options.name) + api, body));
+  simdjson::dom::element ask(const std::string& api, const std::string& body = {}, bool rollups = false) {
+    const std::string index = rollups ? rollups_index(options.name) : events_index(options.name);
+    const auto reply = must(client->request(body.empty() ? "GET" : "POST", "/" + index + api, body));
     if (!reply.ok()) must(Result<>(client->explain(reply, api)));
     return parser.parse(reply.body);
   }
@@ -53,6 +60,58 @@ class Backend : public testing::TestWithParam<std::string> {
   }
   uint64_t count(std::string_view field, std::string_view value) {
     return count(fmt::format(R"({{"term":{{"{}":{}}}}})", field, json_name(value)));
+  }
+
+  // A metric by second and call, as text that is the same for events and rollups.
+  std::string by_second(std::string_view metric, std::string_view field, std::string_view query, bool rollups) {
+    const std::string body = fmt::format(
+        R"({{"size":0,"query":{},"aggs":{{"a":{{"composite":{{"size":1000,"sources":[)"
+        R"({{"s":{{"date_histogram":{{"field":"@timestamp","fixed_interval":"1s"}}}}}},)"
+        R"({{"c":{{"terms":{{"field":"event.action"}}}}}}]}},"aggs":{{"m":{{"{}":{{"field":"{}"}}}}}}}}}}}})",
+        query, metric, field);
+    std::string text;
+    const simdjson::dom::array buckets = ask("/_search", body, rollups).at_pointer("/aggregations/a/buckets");
+    for (const simdjson::dom::element bucket : buckets) {
+      const double value = bucket["m"]["value"];
+      if (value != 0) text += fmt::format("{} {:.0f}\n", simdjson::minify(bucket["key"].value()), value);
+    }
+    return text;
+  }
+  uint64_t rolled_up() {
+    const double sum = ask("/_search", R"({"aggs":{"a":{"sum":{"field":"dio.rollup.count"}}}})", true)
+                           .at_pointer("/aggregations/a/value");
+    return static_cast<uint64_t>(sum);
+  }
+  CatalogueEntry entry() { return must(Catalogue(*client).require(options.name)); }
+
+  // Over three seconds, and with more files and processes than a block's rollups keep apart.
+  std::vector<Event> busy_events(size_t number) {
+    std::vector<Event> events;
+    for (size_t i = 0; i < number; ++i) {
+      const bool hot = maker.below(2) == 0;
+      const File* file = maker.file(hot ? "/hot" : "/" + std::to_string(maker.below(300)));
+      const int64_t ret = maker.below(10) == 0 ? -EIO : static_cast<int64_t>(maker.below(9000));
+      Event& event = events.emplace_back(maker.call(i % 3 == 0 ? "write" : "read", ret, file, maker.below(9000)));
+      event.thread = maker.thread(hot ? 1 : 2 + static_cast<uint32_t>(maker.below(100)), 1, "worker");
+      event.time_ns += static_cast<int64_t>(maker.below(3)) * kSecond;
+      event.flags |= Event::kHasDiskRead;
+      event.disk_read_bytes = maker.below(5000);
+    }
+    return events;
+  }
+  // Leaves an export of 3,000 events, of which the filter keeps half, cancelled after its first block or a few.
+  void interrupt() {
+    std::vector<Event> events = busy_events(3000);
+    test::write_trace(options.path, events, 20);
+    options.keep = [](const Event& event) { return event.sequence % 2 == 0; };
+    options.filter = "even";
+    ExportOptions slow = options;
+    slow.max_rate = 20;
+    slow.client.connections = 1;
+    uint64_t delivered = 0;
+    slow.on_progress = [&](const Progress& progress) { delivered = progress.delivered; };
+    slow.cancelled = [&] { return delivered > 10; };
+    ASSERT_TRUE(must(export_trace(slow)).cancelled);
   }
 
   // No kernel measures 2^63 nanoseconds or bytes.
@@ -170,6 +229,96 @@ TEST_P(Backend, KeepsTwinsAndNanosecondsApart) {
   const simdjson::dom::array hits = ask("/_search", R"({"sort":"@timestamp"})").at_pointer("/hits/hits");
   for (const simdjson::dom::element hit : hits) times.push_back(hit.at_pointer("/sort/0"));
   EXPECT_THAT(times, testing::ElementsAre(twin.time_ns, twin.time_ns, later.time_ns));
+}
+
+TEST_P(Backend, RollupsSumToTheEvents) {
+  options.keep = [](const Event& event) { return event.sequence % 7 != 0; };
+  options.filter = "most";
+  const uint64_t rollups = ship(busy_events(3000)).rollups;
+  EXPECT_EQ(must(export_trace(options)).rollups, rollups);
+  EXPECT_EQ(uint64_t(ask("/_count", {}, true)["count"]), rollups);
+  EXPECT_LE(rollups, 3 * (2 * kMostDetailedRollups + 6));
+
+  const std::string all = R"({"match_all":{}})";
+  const auto same = [&](const char* of_rollups, const char* metric, const char* field, const std::string& query) {
+    const std::string expected = by_second(metric, field, query, false);
+    EXPECT_NE(expected, "") << of_rollups;
+    EXPECT_EQ(by_second(metric == std::string("max") ? "max" : "sum", of_rollups, all, true), expected) << of_rollups;
+  };
+  same("dio.rollup.count", "value_count", "event.sequence", all);
+  same("dio.rollup.errors", "value_count", "error.code", all);
+  same("dio.rollup.bytes", "sum", "dio.ret", R"({"range":{"dio.ret":{"gt":0}}})");
+  same("dio.disk_read_bytes", "sum", "dio.disk_read_bytes", all);
+  same("dio.rollup.duration.count", "value_count", "event.duration", all);
+  same("dio.rollup.duration.sum", "sum", "event.duration", all);
+  same("dio.rollup.duration.max", "max", "event.duration", all);
+  same("dio.rollup.latency.under_4096", "value_count", "event.sequence",
+       R"({"range":{"event.duration":{"gte":2048,"lt":4096}}})");
+  const std::string hot = R"({"term":{"file.path":"/hot"}})";
+  EXPECT_EQ(by_second("sum", "dio.rollup.count", hot, true), by_second("value_count", "event.sequence", hot, false));
+}
+
+TEST_P(Backend, ShipsOnlyRollupsWithEveryFieldMappedAndEventsLater) {
+  options.detail = Detail::rollups;
+  const std::vector<Event> events = any_events(2000);
+  const Progress progress = ship(events);
+  EXPECT_EQ(progress.delivered, 2000U) << notices;
+  EXPECT_EQ(progress.backlog(), 0U);
+  EXPECT_EQ(rolled_up(), 2000U);
+  EXPECT_EQ(count(), 0U);
+  EXPECT_TRUE(entry().rollups_only);
+
+  std::set<std::string> fields;
+  for (const Rollup& rollup : roll_up(events)) {
+    collect_fields(parser.parse(rollup_document(rollup, test::make_info())).get_object(), "", fields);
+  }
+  const simdjson::dom::object mapped = ask("/_field_caps?fields=*", {}, true)["fields"];
+  for (const std::string& field : fields) EXPECT_EQ(mapped[field].error(), simdjson::SUCCESS) << field;
+
+  options.detail = Detail::events;
+  must(export_trace(options));
+  options.detail = Detail::rollups;
+  must(export_trace(options));
+  EXPECT_EQ(rolled_up(), 2000U);
+  EXPECT_EQ(count(), 2000U);
+  EXPECT_FALSE(entry().rollups_only);
+}
+
+TEST_P(Backend, RollupsRunAheadOfEvents) {
+  options.max_rate = 1;
+  bool searchable = false;
+  options.on_progress = [&](const Progress& progress) { searchable = progress.rollups != 0 && rolled_up() == 3000; };
+  options.cancelled = [&] { return searchable; };
+  EXPECT_GT(ship(busy_events(3000)).backlog(), 1500U);
+  EXPECT_EQ(rolled_up(), 3000U);
+}
+
+TEST_P(Backend, ResumesWithTheRightTotals) {
+  interrupt();
+  EXPECT_EQ(entry().state, ExportState::stopped);
+  uint64_t sent = 0;
+  options.client.on_result = [&](const bulk::ItemResult&) { ++sent; };
+  const Progress progress = must(export_trace(options));
+  EXPECT_GE(progress.resumed, 20U);
+  EXPECT_EQ(sent, 1500 - progress.resumed / 2);
+  EXPECT_THAT((std::vector{progress.delivered, progress.filtered_out, count(), rolled_up(), entry().delivered}),
+              testing::Each(1500U));
+  EXPECT_EQ(progress.backlog(), 0U);
+  EXPECT_EQ(entry().state, ExportState::complete);
+  EXPECT_EQ(must(export_trace(options)).resumed, 3000U);
+}
+
+TEST_P(Backend, DistrustsACheckpointOnceEventsAreGone) {
+  interrupt();
+  must(client->request("DELETE", "/" + events_index(options.name)));
+  EXPECT_EQ(must(export_trace(options)).resumed, 0U);
+  EXPECT_EQ(count(), 1500U);
+
+  std::string id;
+  make_document_id(id, entry().info.id, 2);
+  ASSERT_TRUE(must(client->request("DELETE", "/" + events_index(options.name) + "/_doc/" + id)).ok());
+  EXPECT_EQ(must(export_trace(options)).already_there, 1499U);
+  EXPECT_EQ(count(), 1500U);
 }
 
 TEST(SecureBackend, TakesEventsFromALoginThatMayOnlyWrite) {

@@ -135,7 +135,7 @@ TEST_F(Outage, CountsWhatAFlightRecorderOverwroteMeanwhile) {
   EXPECT_GT(progress.overwritten, 0U);
   EXPECT_EQ(progress.overwritten, must(TraceReader::open(options.path)).health().lost[Loss::overwritten]);
   EXPECT_EQ(progress.backlog(), 0U);
-  EXPECT_EQ(progress.delivered, stored.size());
+  EXPECT_EQ(progress.delivered + progress.rollups, stored.size());
 }
 
 TEST_F(Outage, ARefusedLoginIsFoundBeforeTracing) {

@@ -1,0 +1,201 @@
+#include "elastic/rollup.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+
+#include "base/clock.h"
+#include "base/escape.h"
+
+namespace dio::elastic {
+namespace {
+
+using Key = Rollup::Key;
+using Other = Rollup::Other;
+
+constexpr unsigned kFirstBucketBits = 8;
+
+uint64_t fit(uint64_t value) { return std::min<uint64_t>(value, INT64_MAX); }
+void add_to(uint64_t& sum, uint64_t value) { sum = fit(sum + fit(value)); }
+
+struct KeyHash {
+  size_t operator()(const Key& key) const {
+    const std::hash<std::string_view> text;
+    size_t hash = text(key.path);
+    for (const size_t part : {text(key.thread_name), size_t{key.pid}, size_t{key.call->id}, size_t(key.second)}) {
+      hash = hash * 1'000'003 + part;
+    }
+    return hash;
+  }
+};
+
+// Keeps rollups in the order in which they first came, which no hash function or address can change.
+class Groups {
+ public:
+  Rollup::Sums& operator[](const Key& key) {
+    const auto [place, fresh] = places_.try_emplace(key, rollups_.size());
+    if (fresh) rollups_.push_back({key, {}});
+    return rollups_[place->second].sums;
+  }
+  std::vector<Rollup> take() { return std::move(rollups_); }
+
+ private:
+  std::unordered_map<Key, size_t, KeyHash> places_;
+  std::vector<Rollup> rollups_;
+};
+
+Key key_of(const Event& event) {
+  const Thread& thread = *event.thread;
+  Key key{.second = event.time_ns / kSecond,
+          .call = event.call,
+          .pid = thread.pid,
+          .process_name = thread.process_name,
+          .thread_name = thread.name,
+          .container_id = thread.container_id};
+  if (event.file != nullptr) {
+    key.path = event.file->path;
+    key.label = event.file->label;
+    key.type = event.file->type;
+  }
+  return key;
+}
+
+Key blurred(Key key, Other other) {
+  if (other == Other::processes) return {.second = key.second, .call = key.call, .other = other};
+  key.other = other;
+  key.path = key.label = {};
+  key.type = FileType::unknown;
+  return key;
+}
+
+// Moves the heaviest of `rollups` to `kept`, and returns the rest summed together.
+std::vector<Rollup> keep_top(std::vector<Rollup> rollups, Other other, std::vector<Rollup>& kept) {
+  // Time counts as well as calls, so that one slow fsync keeps its file among many quick reads.
+  const auto weight = [](const Rollup& each) { return each.sums.total_ns + each.sums.count * kMicrosecond; };
+  std::ranges::stable_sort(rollups, std::greater(), weight);
+  Groups rest;
+  for (size_t rank = 0; rank < rollups.size(); ++rank) {
+    if (rank < kMostDetailedRollups) {
+      kept.push_back(rollups[rank]);
+    } else {
+      rest[blurred(rollups[rank].key, other)].add(rollups[rank].sums);
+    }
+  }
+  return rest.take();
+}
+
+void put_name(std::string& out, std::string_view field, std::string_view name) {
+  if (!name.empty()) out += fmt::format(R"("{}":{},)", field, json_name(name));
+}
+
+void put_number(std::string& out, std::string_view field, uint64_t number) {
+  out += fmt::format(R"("{}":{},)", field, number);
+}
+
+// Every member ends in a comma. An object without members is left out.
+void put_object(std::string& out, std::string_view field, std::string_view members) {
+  if (!members.empty()) out += fmt::format(R"("{}":{{{}}},)", field, members.substr(0, members.size() - 1));
+}
+
+void put_named(std::string& out, std::string_view object, std::string_view field, std::string_view name) {
+  std::string member;
+  put_name(member, field, name);
+  put_object(out, object, member);
+}
+
+std::string sums_members(const Rollup& rollup) {
+  const Rollup::Sums& sums = rollup.sums;
+  const Transfer transfer = rollup.key.call->transfer;
+  std::string members;
+  if (rollup.key.other != Other::nothing) {
+    put_name(members, "other", rollup.key.other == Other::files ? "files" : "processes");
+  }
+  put_number(members, "count", sums.count);
+  put_number(members, "errors", sums.errors);
+  put_number(members, "bytes", sums.bytes);
+  put_number(members, "read_bytes", transfer == Transfer::write ? 0 : sums.bytes);
+  put_number(members, "written_bytes", transfer == Transfer::read ? 0 : sums.bytes);
+  if (sums.timed == 0) return members;
+  members += fmt::format(R"("duration":{{"count":{},"sum":{},"max":{}}},)", sums.timed, sums.total_ns, sums.max_ns);
+  std::string buckets;
+  for (size_t bucket = 0; bucket < kLatencyBuckets; ++bucket) {
+    if (sums.latency[bucket] != 0) put_number(buckets, latency_bucket_name(bucket), sums.latency[bucket]);
+  }
+  put_object(members, "latency", buckets);
+  return members;
+}
+
+}  // namespace
+
+std::string latency_bucket_name(size_t bucket) {
+  return bucket + 1 == kLatencyBuckets ? "longer" : fmt::format("under_{}", uint64_t{1} << (kFirstBucketBits + bucket));
+}
+
+void Rollup::Sums::add(const Event& event) {
+  ++count;
+  errors += event.failed() ? 1 : 0;
+  add_to(bytes, event.bytes());
+  add_to(disk_read_bytes, event.disk_read_bytes);
+  if (!event.has(Event::kHasDuration)) return;
+  ++timed;
+  add_to(total_ns, event.duration_ns);
+  max_ns = std::max(max_ns, fit(event.duration_ns));
+  ++latency[std::min<size_t>(std::bit_width(event.duration_ns >> kFirstBucketBits), kLatencyBuckets - 1)];
+}
+
+void Rollup::Sums::add(const Sums& other) {
+  count += other.count;
+  errors += other.errors;
+  add_to(bytes, other.bytes);
+  add_to(disk_read_bytes, other.disk_read_bytes);
+  timed += other.timed;
+  add_to(total_ns, other.total_ns);
+  max_ns = std::max(max_ns, other.max_ns);
+  for (size_t bucket = 0; bucket < kLatencyBuckets; ++bucket) latency[bucket] += other.latency[bucket];
+}
+
+std::vector<Rollup> roll_up(std::span<const Event> events, const std::function<bool(const Event&)>& keep) {
+  Groups groups;
+  for (const Event& event : events) {
+    if (!keep || keep(event)) groups[key_of(event)].add(event);
+  }
+  std::vector<Rollup> kept;
+  const std::vector<Rollup> rest = keep_top(keep_top(groups.take(), Other::files, kept), Other::processes, kept);
+  kept.insert(kept.end(), rest.begin(), rest.end());
+  return kept;
+}
+
+std::string rollup_document(const Rollup& rollup, const TraceInfo& info) {
+  const Key& key = rollup.key;
+  std::string out = "{";
+  put_name(out, "@timestamp", format_timestamp(key.second * kSecond));
+  put_named(out, "event", "action", key.call->name);
+  put_named(out, "container", "id", key.container_id);
+  put_named(out, "host", "name", info.host);
+
+  std::string process;
+  if (key.other != Other::processes) put_number(process, "pid", key.pid);
+  put_name(process, "name", key.process_name);
+  put_named(process, "thread", "name", key.thread_name);
+  put_object(out, "process", process);
+
+  std::string file;
+  put_name(file, "path", key.path);
+  put_name(file, "type", name_of(key.type));
+  put_object(out, "file", file);
+
+  std::string dio;
+  put_name(dio, "trace", info.name);
+  put_name(dio, "source", name_of(key.call->source));
+  put_name(dio, "category", name_of(key.call->category));
+  put_name(dio, "label", key.label);
+  put_number(dio, "disk_read_bytes", rollup.sums.disk_read_bytes);
+  put_object(dio, "rollup", sums_members(rollup));
+  put_object(out, "dio", dio);
+  out.back() = '}';
+  return out;
+}
+
+}  // namespace dio::elastic
