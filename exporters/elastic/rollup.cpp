@@ -71,16 +71,19 @@ Key blurred(Key key, Other other) {
 }
 
 // Moves the heaviest of `rollups` to `kept`, and returns the rest summed together.
-std::vector<Rollup> keep_top(std::vector<Rollup> rollups, Other other, std::vector<Rollup>& kept) {
+std::vector<Rollup> keep_top(const std::vector<Rollup>& rollups, Other other, std::vector<Rollup>& kept) {
   // Time counts as well as calls, so that one slow fsync keeps its file among many quick reads.
   const auto weight = [](const Rollup& each) { return each.sums.total_ns + each.sums.count * kMicrosecond; };
-  std::ranges::stable_sort(rollups, std::greater(), weight);
+  std::vector<const Rollup*> ranked(rollups.size());
+  std::ranges::transform(rollups, ranked.begin(), [](const Rollup& each) { return &each; });
+  // Of two as heavy, the earlier goes first.
+  std::ranges::sort(ranked, {}, [&](const Rollup* each) { return std::pair(~weight(*each), each); });
   Groups rest;
   for (size_t rank = 0; rank < rollups.size(); ++rank) {
     if (rank < kMostDetailedRollups) {
-      kept.push_back(rollups[rank]);
+      kept.push_back(*ranked[rank]);
     } else {
-      rest[blurred(rollups[rank].key, other)].add(rollups[rank].sums);
+      rest[blurred(ranked[rank]->key, other)].add(ranked[rank]->sums);
     }
   }
   return rest.take();
