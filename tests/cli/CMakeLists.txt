@@ -17,3 +17,5 @@ dio_test(cli_programs TIER kernel SOURCES programs_test.cpp USES dio_cli_fixture
 dio_test(cli_export TIER backend SOURCES export_test.cpp USES dio_cli_fixture dio_servers)
 dio_test(cli_connection TIER backend SOURCES connection_test.cpp USES dio_cli_fixture dio_servers)
 dio_test(cli_exactly_once TIER backend SOURCES exactly_once_test.cpp USES dio_cli_fixture dio_bulk dio_servers dio_traces)
+dio_test(cli_catalogue TIER backend SOURCES catalogue_test.cpp fetch_test.cpp resume_test.cpp
+         USES dio_cli_fixture dio_elastic dio_servers dio_traces)
