@@ -79,7 +79,7 @@ class JsonDecoder::Reader {
   }
 
   template <class T>
-  T required(std::optional<T> value, Field field) {
+  T required(const std::optional<T>& value, Field field) {
     if (!value) refuse(field);
     return value.value_or(T{});
   }
