@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <cerrno>
+
 #include "base/errors.h"
 #include "base/escape.h"
 #include "elastic/mapping.h"
@@ -138,7 +140,7 @@ Result<> EventIndex::ask(std::string_view method, std::string_view api, std::str
 
 Error EventIndex::taken(std::string cause) const {
   return {fmt::format("cannot use the name {} at {}", trace_name_, client_.address()), std::move(cause),
-          "choose another with --name, or delete the index " + index_};
+          "choose another with --name, or free it with dio-trace delete " + trace_name_, EEXIST};
 }
 
 }  // namespace dio::elastic

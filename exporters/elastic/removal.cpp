@@ -51,7 +51,7 @@ Result<Removal> plan_removal(bulk::Client& client, const std::string& name, bool
   }
 
   Removal removal{.name = name};
-  for (const std::string& index : {events_index(name), "dio-rollups-" + name}) {
+  for (const std::string& index : {events_index(name), rollups_index(name)}) {
     DIO_ASSIGN(const auto holder, holder_of(server, index));
     if (!holder) continue;
     if (!force && entry != nullptr && *holder != entry->info.id) {

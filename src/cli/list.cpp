@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "analysis/table.h"
 #include "base/clock.h"
@@ -62,7 +63,7 @@ Result<int> run(const Settings& settings) {
   DIO_ASSIGN(const bulk::Options options, read_backend(settings));
   DIO_ASSIGN(bulk::Client client, bulk::Client::open(options));
   DIO_ASSIGN(auto entries, elastic::Catalogue(client, options.on_notice).list());
-  std::ranges::stable_sort(entries, {}, [](const CatalogueEntry& entry) { return entry.info.start_ns; });
+  std::ranges::sort(entries, {}, [](const CatalogueEntry& entry) { return std::tie(entry.info.start_ns, entry.name); });
   if (settings.is_on("json")) {
     DIO_TRY(print(as_json(std::move(entries))));
   } else if (entries.empty()) {
