@@ -12,3 +12,7 @@ target_link_libraries(dio-bench PRIVATE dio_harness CLI11::CLI11 fmt::fmt)
 add_dependencies(dio-bench dio-bench-preads)
 # It only reads options, and CLI11 is slow to optimize.
 target_compile_options(dio-bench PRIVATE -O0)
+
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing)
+add_executable(dio-bench-bulk programs/bulk_sink.cpp)
+target_link_libraries(dio-bench-bulk PRIVATE dio_base dio_bulk PkgConfig::liburing)
