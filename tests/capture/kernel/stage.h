@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <array>
+#include <deque>
 
 #include "tracing/tracer.h"
 
@@ -65,9 +66,12 @@ class Stage {
 
  private:
   template <class T>
-  static long as_register(T value) {
+  long as_register(T value) {
     if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       return static_cast<long>(value);
+    } else if constexpr (std::is_same_v<T, const char*>) {
+      // A literal's page is not resident in a new child, and a call that the kernel lacks never brings it in.
+      return reinterpret_cast<long>(strings_.emplace_back(value).c_str());
     } else {
       return reinterpret_cast<long>(value);
     }
@@ -84,6 +88,7 @@ class Stage {
 
   Tracer& tracer_;
   std::vector<Fd> owned_;
+  std::deque<std::string> strings_;
   std::string action_;
   long number_ = 0;
   Outcome outcome_;
