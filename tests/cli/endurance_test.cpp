@@ -113,8 +113,10 @@ TEST_F(Endurance, KeepDoesNotWaitForAStalledExporterAndCountsWhatItDropped) {
   stalled = false;
   const Finished finished = recorder.wait();
   EXPECT_EQ(finished.status, 0) << finished.err;
-  EXPECT_GE(store.size(), number(summary(), "events"));
-  EXPECT_THAT(finished.err, HasSubstr(format_count(kCalls - store.size()) + " overwritten before they were shipped"));
+  const auto is_event = [](const auto& document) { return document.second.find("\"sequence\":") != std::string::npos; };
+  const auto shipped = static_cast<uint64_t>(std::ranges::count_if(store.documents(), is_event));
+  EXPECT_GE(shipped, number(summary(), "events"));
+  EXPECT_THAT(finished.err, HasSubstr(format_count(kCalls - shipped) + " overwritten before they were shipped"));
 }
 
 TEST_F(Endurance, KeepGoesOnWithADeadBackend) {
