@@ -12,7 +12,9 @@ namespace dio::test {
 
 class OnBackend : public Recording, public testing::WithParamInterface<std::string> {
  protected:
-  // Tests that record call Recording::SetUp themselves.
+  // Only the tests that record need the kernel.
+  void need_recording() { Recording::SetUp(); }
+
   void SetUp() override {
     DIO_NEEDS(!url.empty(), GetParam() + "; scripts/test starts it");
     client.emplace(must(bulk::Client::open({.urls = {url}})));

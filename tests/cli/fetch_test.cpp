@@ -29,7 +29,7 @@ class Fetch : public OnBackend {
 };
 
 TEST_P(Fetch, GivesBackARealRecording) {
-  Recording::SetUp();
+  need_recording();
   if (IsSkipped() || HasFatalFailure()) return;
   const Finished recorded = dio({"record", "--es", url, "--name", name, "--content", "hash", "--", workload, "family"});
   ASSERT_EQ(recorded.status, 0) << recorded.err;

@@ -31,7 +31,7 @@ class Resume : public OnBackend {
 };
 
 TEST_P(Resume, AfterARecordingWhoseFilterCameFromAVariable) {
-  Recording::SetUp();
+  need_recording();
   if (IsSkipped() || HasFatalFailure()) return;
   const Words environment = {"DIO_TRACE=read,write"};
   Process process({tracer, "record", "-o", "my trace.dio", "--es", url, "--name", name, "--es-max-rate", "1",
