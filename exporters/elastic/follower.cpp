@@ -19,6 +19,9 @@ Result<> Follower::refresh() {
 Result<std::span<const Event>> Follower::next() {
   const BlockInfo info = ahead_.front();
   DIO_TRY(reader_.read(info, block_));
+  // An exporter that lags reads back what the tracer has dropped from the page cache.
+  constexpr uint64_t kBlocksInCache = 32;
+  if (recording_ && info.number % kBlocksInCache == 0) reader_.leave_cache(info);
   ahead_ = ahead_.subspan(1);
   events_ahead_ -= info.events;
   passed_ += block_.events().size();

@@ -67,6 +67,9 @@ class TraceReader {
   // A block that a flight recorder has overwritten since it was listed comes back empty, and health() counts it.
   Result<> read(const BlockInfo& block, Block& into) const;
 
+  // Gives back the page cache that the file takes before this block. Reading that part again still works.
+  void leave_cache(const BlockInfo& block) const;
+
   // The calls that had been running for over a second when the tracer last looked. They are not counted as events.
   Result<> read_in_flight(Block& into) const;
 

@@ -70,6 +70,8 @@ Result<> TraceReader::read(const BlockInfo& block, Block& into) const {
   return {};
 }
 
+void TraceReader::leave_cache(const BlockInfo& block) const { state_->file.leave_cache(block.position); }
+
 Result<> TraceReader::read_in_flight(Block& into) const {
   for (const auto& entry : std::views::reverse(state_->index.entries())) {
     if (entry.kind == store::BlockKind::in_flight) return read(entry, into);
