@@ -170,7 +170,16 @@ void JsonEncoder::append_dio(std::string& out, const Event& event) {
   put_number(out, R"("cpu":)", event.cpu);
   if (event.restarted()) out += R"("restart":true,)"sv;
   if (event.has(Event::kUnfinished)) out += R"("unfinished":true,)"sv;
+  if (event.has(Event::kCompletionUnseen)) out += R"("completion_unseen":true,)"sv;
   if (event.file != nullptr) put_details(out, *event.file, R"("file_tag":")");
+  if (!event.args.empty()) {
+    for (const auto& [group, opening] :
+         {std::pair("dio.uring"sv, R"("uring":{)"sv), {"dio.guard"sv, R"("guard":{)"sv}}) {
+      const size_t object = open_object(out, opening);
+      append_arguments(out, event, group);
+      close_object(out, object);
+    }
+  }
   append_args_member(out, event, R"("args":{)");
   close_object(out, dio);
 }

@@ -272,6 +272,7 @@ void TextEncoder::append(std::string& out, const Event& event) {
     out += '>';
   }
   if (event.has(Event::kUnfinished)) out += " [unfinished]";
+  if (event.has(Event::kCompletionUnseen)) out += " [completion not seen]";
   if (event.has(Event::kOffsetUncertain)) out += " [offset uncertain]";
   if (event.disk_read_bytes != 0) out += " [" + format_size(event.disk_read_bytes) + " from disk]";
   out += '\n';

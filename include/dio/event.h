@@ -80,7 +80,8 @@ struct Event {
     kHasOffset = 1U << 4,
     kHasDiskRead = 1U << 5,
     kOffsetUncertain = 1U << 6,
-    kUnfinished = 1U << 7,  // never returned to the program; `duration_ns` is how long it had run
+    kUnfinished = 1U << 7,        // never returned to the program; `duration_ns` is how long it had run
+    kCompletionUnseen = 1U << 8,  // an asynchronous request that the kernel reported no end of; it has no result
   };
 
   uint64_t sequence = 0;  // unique and stable within the trace, from 1; not in time order

@@ -1,7 +1,9 @@
 // What to record, and how.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,10 +34,28 @@ struct Privacy {
   bool mask_secrets = true;   // in command lines and titles
 };
 
+// Looks for a shape of io_uring request as it is submitted. All that is set has to hold. A request that matches is an
+// event whatever the filters say, with the number of its first rule, from 1; a rule that kills goes before one that
+// logs.
+struct RequestRule {
+  std::bitset<256> opcodes;       // none for any
+  std::bitset<256> linked_after;  // the opcode of the request before it in a chain; none for no such condition
+  uint8_t flags = 0;              // IOSQE_ bits that are all set
+  uint64_t min_length = 0;        // bytes; of all its buffers together
+  uint64_t max_length = UINT64_MAX;
+  std::optional<int32_t> fd;
+  bool invalid_fd = false;  // it names a descriptor that is not open
+  std::string path;         // either of its files is this one or lies below it; absolute, or empty
+  bool kills = false;       // SIGKILL to the process, which does not stop this request
+};
+inline constexpr size_t kMostRequestRules = 24;
+
 struct Options {
   Targets targets;
   Filter filter;  // with no calls chosen, those of kStorage; its time range is not used
   Privacy privacy;
+  std::vector<RequestRule> rules;
+  bool report_denials = false;     // a request that its ring refuses with EACCES is an event whatever the filters say
   uint64_t buffer_bytes = 0;       // for all rings together; 0 for the default
   std::vector<int> consumer_cpus;  // empty for each consumer on its ring's CPU
   int64_t flush_ns = 500'000'000;  // the longest that an event waits in a block that is not full

@@ -46,6 +46,7 @@ void place(dio_plan& plan, const Slot& slot, uint8_t position) {
     case Role::message: data(DIO_DATA_MESSAGE); [[fallthrough]];
     case Role::messages: extra(DIO_EXTRA_MESSAGE); break;
     case Role::text: extra(DIO_EXTRA_STRING); break;
+    case Role::ring_parameters: break;
     case Role::open_how: extra(DIO_EXTRA_OPEN_HOW); break;
     case Role::fcntl_argument: extra(DIO_EXTRA_LOCK); break;
     case Role::fd_pair: extra(DIO_EXTRA_FD_PAIR); break;

@@ -18,6 +18,9 @@ struct Row {
 
 std::vector<Row> system_calls();
 std::vector<Row> process_events();
+std::vector<Row> io_uring_requests();
+std::vector<Row> io_uring_notices();
+std::vector<Row> aio_requests();
 
 constexpr Slot value(Arg arg) { return {Role::value, arg}; }
 constexpr Slot text(Arg arg) { return {Role::text, arg}; }
@@ -39,6 +42,7 @@ inline constexpr Slot offset_pointer{Role::offset_pointer};
 inline constexpr Slot offset_pointer2{Role::offset_pointer2};
 inline constexpr Slot create_mode{Role::create_mode};
 inline constexpr Slot open_how{Role::open_how};
+inline constexpr Slot ring_parameters{Role::ring_parameters};
 inline constexpr Slot fcntl_argument{Role::fcntl_argument};
 inline constexpr Slot fd_pair{Role::fd_pair};
 inline constexpr Slot mapped_address{Role::mapped_address};

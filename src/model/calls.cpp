@@ -19,6 +19,7 @@ std::vector<Arg> arguments_of(const Slot& slot) {
     case Role::path2: return {Arg::path2};
     case Role::create_mode: return {Arg::mode};
     case Role::open_how: return {Arg::open_flags, Arg::mode, Arg::resolve};
+    case Role::ring_parameters: return {Arg::setup_flags};
     case Role::fcntl_argument: return {Arg::fcntl_argument, Arg::lock_type, Arg::whence, Arg::lock_start, Arg::length};
     case Role::mapped_address: return {Arg::memory_address};
     case Role::address_in:
@@ -29,26 +30,46 @@ std::vector<Arg> arguments_of(const Slot& slot) {
   }
 }
 
-CallSpec make_spec(const rows::Row& row, Source source, size_t id) {
+CallSpec make_spec(const rows::Row& row, Source source, size_t id, int opcode) {
   CallSpec spec{{row.name, source, row.category, row.transfer, static_cast<uint16_t>(id)},
                 row.classes,
                 row.traits,
+                opcode,
                 row.slots,
                 {}};
-  if (row.category != Category::network) spec.classes |= kStorage;
+  // Nothing else shows what goes through a ring, so all of it is on by default.
+  if (row.category != Category::network || source == Source::io_uring) spec.classes |= kStorage;
   for (const Slot& slot : row.slots) std::ranges::copy(arguments_of(slot), std::back_inserter(spec.arguments));
   if (row.transfer == Transfer::copy) {
     spec.arguments.push_back(Arg::offset2);
   } else if (row.transfer != Transfer::none) {
     spec.arguments.insert(spec.arguments.end(), {Arg::content, Arg::content_hash, Arg::content_size});
   }
+  const auto add = [&](std::initializer_list<Arg> more) { spec.arguments.insert(spec.arguments.end(), more); };
+  if (spec.has(kOnRing)) add({Arg::ring});
+  if (source == Source::aio) add({Arg::aio_data});
+  if (source == Source::io_uring) add({Arg::user_data, Arg::ring});
+  if (source == Source::io_uring && row.name != "cq_overflow")
+    add({Arg::request_flags, Arg::request_mode, Arg::rule, Arg::rule_action});
+  if (source == Source::io_uring && (spec.position_of(Role::fd) >= 0 || spec.has(kOpens))) add({Arg::file_index});
+  if (opcode >= 0 && spec.position_of(Role::offset) >= 0 && row.transfer != Transfer::none)
+    add({Arg::direct, Arg::max_sectors_kb});
   return spec;
 }
 
 std::vector<CallSpec> make_table() {
   std::vector<CallSpec> table;
-  for (const auto& row : rows::system_calls()) table.push_back(make_spec(row, Source::syscall, table.size()));
-  for (const auto& row : rows::process_events()) table.push_back(make_spec(row, Source::process, table.size()));
+  const auto add = [&](const std::vector<rows::Row>& rows, Source source, bool by_opcode) {
+    for (size_t place = 0; place < rows.size(); ++place) {
+      if (rows[place].name.empty()) continue;
+      table.push_back(make_spec(rows[place], source, table.size(), by_opcode ? static_cast<int>(place) : -1));
+    }
+  };
+  add(rows::system_calls(), Source::syscall, false);
+  add(rows::process_events(), Source::process, false);
+  add(rows::io_uring_requests(), Source::io_uring, true);
+  add(rows::io_uring_notices(), Source::io_uring, false);
+  add(rows::aio_requests(), Source::aio, true);
   return table;
 }
 

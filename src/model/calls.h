@@ -29,15 +29,16 @@ enum class Role : uint8_t {
   offset,
   offset_pointer,  // null for the file's position
   offset_pointer2,
-  create_mode,     // means something only beside O_CREAT or O_TMPFILE
-  open_how,        // struct open_how
-  fcntl_argument,  // a number or a struct flock, as the command before it says
-  fd_pair,         // int[2], filled by the call
-  mapped_address,  // its file is the one mapped there
-  address_in,      // a socket address; the next argument is its length
-  address_out,     // one filled by the call; the next argument points to its length
-  message,         // struct msghdr, with iovecs and an address
-  messages,        // an array of struct mmsghdr; the first one's address is kept
+  create_mode,      // means something only beside O_CREAT or O_TMPFILE
+  open_how,         // struct open_how
+  ring_parameters,  // struct io_uring_params
+  fcntl_argument,   // a number or a struct flock, as the command before it says
+  fd_pair,          // int[2], filled by the call
+  mapped_address,   // its file is the one mapped there
+  address_in,       // a socket address; the next argument is its length
+  address_out,      // one filled by the call; the next argument points to its length
+  message,          // struct msghdr, with iovecs and an address
+  messages,         // an array of struct mmsghdr; the first one's address is kept
 };
 
 struct Slot {
@@ -53,6 +54,9 @@ enum Trait : uint16_t {
   kUsesPosition = 1U << 3,  // with no offset, or -1, data moves at the file's position
   kMaps = 1U << 4,          // the result is an address; anonymous mappings are left out
   kSyncs = 1U << 5,         // it waits until data is on the device
+  kOnRing = 1U << 6,        // its file is an io_uring
+  kSubmits = 1U << 7,       // it starts Linux AIO requests
+  kReaps = 1U << 8,         // it collects their results
 };
 
 // The classes of -e. The first three are strace's.
@@ -66,6 +70,7 @@ enum Class : uint8_t {
 struct CallSpec : Call {
   uint8_t classes = 0;
   uint16_t traits = 0;
+  int opcode = -1;  // of an io_uring or AIO request
   std::array<Slot, 6> slots{};
   std::vector<Arg> arguments;  // all that its events can hold, in the order that they hold them
 

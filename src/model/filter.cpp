@@ -28,6 +28,8 @@ constexpr auto kGroups = std::to_array<Group>({
     {"%xattr", [](const CallSpec& call) { return call.category == Category::xattr; }},
     {"%directory", [](const CallSpec& call) { return call.category == Category::directory; }},
     {"%process", [](const CallSpec& call) { return call.category == Category::process; }},
+    {"%io_uring", [](const CallSpec& call) { return call.source == Source::io_uring || call.has(kOnRing); }},
+    {"%aio", [](const CallSpec& call) { return call.source == Source::aio || call.has(kSubmits) || call.has(kReaps); }},
     {"%sync", [](const CallSpec& call) { return call.has(kSyncs); }},
     {"all", [](const CallSpec&) { return true; }},
     {"none", [](const CallSpec&) { return false; }},

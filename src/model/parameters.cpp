@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/uring_constants.h"
 
 namespace dio {
 namespace {
@@ -25,6 +26,11 @@ Parameter one_of(Arg id, std::string_view name, Constants constants) {
 }
 Parameter of_process(Arg id, std::string_view name, ValueKind kind) {
   return {id, name, "process", kind, Width::full, {}};
+}
+
+Parameter in(std::string_view group, Parameter parameter) {
+  parameter.group = group;
+  return parameter;
 }
 
 void append_flags(std::string& out, Constants constants, uint64_t bits) {
@@ -118,6 +124,24 @@ std::span<const Parameter> parameters() {
       plain(Arg::content, "content", text),
       plain(Arg::content_hash, "content_hash", hex),
       plain(Arg::content_size, "content_size", integer),
+      in("dio.uring", plain(Arg::user_data, "user_data", hex)),
+      in("dio.uring", plain(Arg::ring, "ring", integer)),
+      in("dio.uring", flag_set(Arg::request_flags, kRequestFlags)),
+      in("dio.uring", one_of(Arg::request_mode, "mode", kRequestModes)),
+      in("dio.uring", plain(Arg::file_index, "file_index", integer, Width::int32)),
+      plain(Arg::direct, "direct", boolean),
+      plain(Arg::max_sectors_kb, "max_sectors_kb", integer),
+      in("dio.guard", plain(Arg::rule, "rule", integer)),
+      in("dio.guard", one_of(Arg::rule_action, "action", kRuleActions)),
+      in("dio.uring", plain(Arg::opcode, "opcode", integer)),
+      flag_set(Arg::fsync_flags, kFsyncFlags),
+      plain(Arg::entries, "entries", integer, Width::uint32),
+      flag_set(Arg::setup_flags, kSetupFlags),
+      plain(Arg::to_submit, "to_submit", integer, Width::uint32),
+      plain(Arg::min_complete, "min_complete", integer, Width::uint32),
+      flag_set(Arg::enter_flags, kEnterFlags),
+      one_of(Arg::register_operation, "operation", kRegisterOperations),
+      plain(Arg::aio_data, "user_data", hex),
   });
   return kParameters;
 }

@@ -79,7 +79,29 @@ enum class Arg : uint16_t {
   content,
   content_hash,
   content_size,
+  user_data,
+  ring,
+  request_flags,
+  request_mode,
+  file_index,
+  direct,
+  max_sectors_kb,
+  rule,
+  rule_action,
+  opcode,
+  fsync_flags,
+  entries,
+  setup_flags,
+  to_submit,
+  min_complete,
+  enter_flags,
+  register_operation,
+  aio_data,
 };
+
+// The values of Arg::request_mode and Arg::rule_action.
+enum class RequestMode : uint8_t { in_line, poll, worker };
+enum class RuleAction : uint8_t { log, kill };
 
 enum class ValueKind : uint8_t {
   integer,    // signed
@@ -98,7 +120,7 @@ enum class Width : uint8_t { full, int32, uint32 };
 struct Parameter {
   Arg id;
   std::string_view name;   // several parameters can share a name, but not within one call
-  std::string_view group;  // the object of the event document that holds it: "dio.args" or "process"
+  std::string_view group;  // the object of the event document that holds it: "dio.args", "dio.uring", "process"
   ValueKind kind;
   Width width;
   Constants constants;

@@ -32,6 +32,12 @@ std::vector<Row> system_calls() {
       {"sync_file_range", data, kDesc, {fd, offset, size, value(Arg::sync_range_flags)}},
       {"mmap", data, kDesc, {skip, size, value(Arg::protection), value(Arg::map_flags), fd, offset}, kMaps},
       {"msync", data, 0, {mapped_address, size, value(Arg::msync_flags)}, kSyncs},
+      {"io_uring_setup", metadata, kDesc, {value(Arg::entries), ring_parameters}, kOpens | kOnRing},
+      {"io_uring_register", metadata, kDesc, {fd, value(Arg::register_operation), skip, value(Arg::count)}, kOnRing},
+      {"io_uring_enter", data, kDesc, {fd, value(Arg::to_submit), value(Arg::min_complete), value(Arg::enter_flags)}, kOnRing},
+      {"io_submit", data, 0, {skip, value(Arg::count)}, kSubmits},
+      {"io_getevents", data, 0, {skip, value(Arg::min_complete), value(Arg::count)}, kReaps},
+      {"io_pgetevents", data, 0, {skip, value(Arg::min_complete), value(Arg::count)}, kReaps},
 
       {"creat", metadata, kBoth, {path, mode}, kOpens},
       {"open", metadata, kBoth, {path, value(Arg::open_flags), create_mode}, kOpens},

@@ -1,0 +1,111 @@
+// The asynchronous requests of the call table. A row's place is its opcode.
+#include "model/call_rows.h"
+
+namespace dio::rows {
+
+// The slots are these fields of a submission: fd, addr, len, off, the opcode's flags, and file_index or splice_fd_in.
+// Where the last is a path, it is addr3.
+std::vector<Row> io_uring_requests() {
+  using enum Category;
+  using enum Transfer;
+  constexpr uint8_t kBoth = kFile | kDesc;
+  constexpr Slot kRwFlags = value(Arg::rw_flags);
+  constexpr Slot kCount = value(Arg::count);
+  // clang-format off
+  return {
+      {"nop", metadata, 0},
+      {"readv", data, kDesc, {fd, iovecs, iov_count, offset, kRwFlags}, kUsesPosition, read},
+      {"writev", data, kDesc, {fd, iovecs, iov_count, offset, kRwFlags}, kUsesPosition, write},
+      {"fsync", data, kDesc, {fd, skip, skip, skip, value(Arg::fsync_flags)}, kSyncs},
+      {"read_fixed", data, kDesc, {fd, buffer, size, offset, kRwFlags}, kUsesPosition, read},
+      {"write_fixed", data, kDesc, {fd, buffer, size, offset, kRwFlags}, kUsesPosition, write},
+      {"poll_add", metadata, kDesc, {fd}},
+      {"poll_remove", metadata, 0},
+      {"sync_file_range", data, kDesc, {fd, skip, size, offset, value(Arg::sync_range_flags)}},
+      {"sendmsg", network, kNetwork, {fd, message, skip, skip, message_flags}, 0, write},
+      {"recvmsg", network, kNetwork, {fd, message, skip, skip, message_flags}, 0, read},
+      {"timeout", metadata, 0},
+      {"timeout_remove", metadata, 0},
+      {"accept", network, kNetwork, {fd, skip, skip, skip, value(Arg::socket_flags)}, kAccepts},
+      {"async_cancel", metadata, 0},
+      {"link_timeout", metadata, 0},
+      {"connect", network, kNetwork, {fd, address_in}},
+      {"fallocate", data, kDesc, {fd, size, value(Arg::fallocate_flags), offset}},
+      {"openat", metadata, kBoth, {dirfd, path, mode, skip, value(Arg::open_flags)}, kOpens},
+      {"close", metadata, kDesc, {fd}, kReplaces},
+      {"files_update", metadata, 0, {skip, skip, kCount}},
+      {"statx", metadata, kBoth, {dirfd, path, value(Arg::statx_mask), skip, value(Arg::statx_flags)}},
+      {"read", data, kDesc, {fd, buffer, size, offset, kRwFlags}, kUsesPosition, read},
+      {"write", data, kDesc, {fd, buffer, size, offset, kRwFlags}, kUsesPosition, write},
+      {"fadvise", data, kDesc, {fd, skip, size, offset, value(Arg::advice)}},
+      {"madvise", metadata, 0, {skip, skip, size}},
+      {"send", network, kNetwork, {fd, buffer, size, skip, message_flags}, 0, write},
+      {"recv", network, kNetwork, {fd, buffer, size, skip, message_flags}, 0, read},
+      {"openat2", metadata, kBoth, {dirfd, path, skip, open_how}, kOpens},
+      {"epoll_ctl", metadata, kDesc, {fd}},
+      {"splice", data, kDesc, {fd2, offset_pointer, size, offset_pointer2, value(Arg::splice_flags), fd}, 0, copy},
+      {"provide_buffers", metadata, 0, {kCount, skip, size}},
+      {"remove_buffers", metadata, 0, {kCount}},
+      {"tee", data, kDesc, {fd2, skip, size, skip, value(Arg::splice_flags), fd}, 0, copy},
+      {"shutdown", network, kNetwork, {fd, skip, value(Arg::how)}},
+      {"renameat", metadata, kBoth, {dirfd, path, dirfd2, path2, value(Arg::rename_flags)}},
+      {"unlinkat", metadata, kBoth, {dirfd, path, skip, skip, value(Arg::unlink_flags)}},
+      {"mkdirat", directory, kBoth, {dirfd, path, mode}},
+      {"symlinkat", directory, kBoth, {dirfd, text(Arg::target), skip, path}},
+      {"linkat", directory, kBoth, {dirfd, path, dirfd2, path2, at_flags}},
+      {"msg_ring", metadata, kDesc, {fd}},
+      {"fsetxattr", xattr, kDesc, {fd, attribute, size, skip, value(Arg::xattr_flags)}},
+      {"setxattr", xattr, kFile, {skip, attribute, size, skip, value(Arg::xattr_flags), path}},
+      {"fgetxattr", xattr, kDesc, {fd, attribute, size}},
+      {"getxattr", xattr, kFile, {skip, attribute, size, skip, skip, path}},
+      {"socket", network, kNetwork, {value(Arg::family), skip, value(Arg::protocol), value(Arg::socket_type)}, kOpens},
+      {"uring_cmd", metadata, kDesc, {fd, skip, skip, value(Arg::request)}},
+      {"send_zc", network, kNetwork, {fd, buffer, size, skip, message_flags}, 0, write},
+      {"sendmsg_zc", network, kNetwork, {fd, message, skip, skip, message_flags}, 0, write},
+      {"read_multishot", data, kDesc, {fd}, 0, read},
+      {"waitid", metadata, 0},
+      {"futex_wait", metadata, 0},
+      {"futex_wake", metadata, 0},
+      {"futex_waitv", metadata, 0},
+      {"fixed_fd_install", metadata, kDesc, {fd}},
+      {"ftruncate", metadata, kDesc, {fd, skip, skip, value(Arg::length)}},
+      {"bind", network, kNetwork, {fd, address_in}},
+      {"listen", network, kNetwork, {fd, skip, value(Arg::backlog)}},
+      {"recv_zc", network, kNetwork, {fd}},
+      {"epoll_wait", metadata, kDesc, {fd}},
+      {"readv_fixed", data, kDesc, {fd, iovecs, iov_count, offset, kRwFlags}, kUsesPosition, read},
+      {"writev_fixed", data, kDesc, {fd, iovecs, iov_count, offset, kRwFlags}, kUsesPosition, write},
+      {"pipe", metadata, kDesc, {skip, skip, skip, skip, value(Arg::fd_flags)}},
+      {"nop128", metadata, 0},
+      {"uring_cmd128", metadata, kDesc, {fd, skip, skip, value(Arg::request)}},
+  };
+  // clang-format on
+}
+
+// These have no opcode. The kernel side fills their slots in this order.
+std::vector<Row> io_uring_notices() {
+  return {
+      {"unknown", Category::metadata, 0, {value(Arg::opcode)}},
+      {"cq_overflow", Category::metadata, 0},
+  };
+}
+
+// The slots are these fields of an iocb: the descriptor, buffer, size, offset and flags. An unnamed row is no opcode.
+std::vector<Row> aio_requests() {
+  using enum Category;
+  using enum Transfer;
+  constexpr Slot kRwFlags = value(Arg::rw_flags);
+  return {
+      {"pread", data, kDesc, {fd, buffer, size, offset, kRwFlags}, 0, read},
+      {"pwrite", data, kDesc, {fd, buffer, size, offset, kRwFlags}, 0, write},
+      {"fsync", data, kDesc, {fd}, kSyncs},
+      {"fdsync", data, kDesc, {fd}, kSyncs},
+      {"", data, 0},
+      {"poll", metadata, kDesc, {fd}},
+      {"", data, 0},
+      {"preadv", data, kDesc, {fd, iovecs, iov_count, offset, kRwFlags}, 0, read},
+      {"pwritev", data, kDesc, {fd, iovecs, iov_count, offset, kRwFlags}, 0, write},
+  };
+}
+
+}  // namespace dio::rows
