@@ -15,6 +15,9 @@
 #define DIO_TEXT_BYTES 4096  // of a path, a command line or file content
 #define DIO_MAX_NAMES 16     // of --comm
 #define DIO_MAX_FILTER_DEPTH 63
+#define DIO_URING_OPCODES 127  // the last plan of each of these tables is for all higher opcodes
+#define DIO_AIO_OPCODES 15
+#define DIO_MAX_RULES 24
 
 // What to do for each call
 
@@ -30,6 +33,10 @@ enum dio_trait {
   DIO_REPLACES = 1 << 8,
   DIO_MAPS = 1 << 9,
   DIO_BY_ADDRESS = 1 << 10,  // its file is the one mapped at its first argument
+  DIO_ON_RING = 1 << 11,
+  DIO_SUBMITS = 1 << 12,
+  DIO_REAPS = 1 << 13,
+  DIO_SILENT = 1 << 14,  // followed for the sake of its requests or of the rules, and no event by itself
 };
 
 enum dio_data { DIO_DATA_NONE, DIO_DATA_BUFFER, DIO_DATA_IOVECS, DIO_DATA_MESSAGE };
@@ -38,6 +45,7 @@ enum dio_extra {
   DIO_EXTRA_NONE,
   DIO_EXTRA_STRING,
   DIO_EXTRA_OPEN_HOW,
+  DIO_EXTRA_RING_PARAMETERS,
   DIO_EXTRA_LOCK,
   DIO_EXTRA_FD_PAIR,
   DIO_EXTRA_ADDRESS_IN,
@@ -67,10 +75,36 @@ enum dio_process_event { DIO_FORK, DIO_EXEC, DIO_EXIT, DIO_MAJOR_FAULTS, DIO_PRO
 
 // Settings, fixed before loading, so that the verifier removes the code for all that is off
 
+// The values of the map of path filters: these bits, and above them one for each rule.
 enum dio_verdict { DIO_INCLUDED = 1, DIO_EXCLUDED = 2 };
+#define DIO_FIRST_RULE_BIT 2
+
+// RequestRule in src/capture/options.h.
+struct dio_rule {
+  __u64 opcodes[4];
+  __u64 linked_after[4];
+  __u64 min_length;
+  __u64 max_length;
+  __s32 fd;
+  __u8 flags;
+  __u8 linked;
+  __u8 has_fd;
+  __u8 invalid_fd;
+  __u8 has_path;
+  __u8 kills;
+};
 
 struct dio_settings {
   struct dio_plan plans[DIO_SYSCALLS];
+  struct dio_plan uring_plans[DIO_URING_OPCODES + 1];
+  struct dio_plan aio_plans[DIO_AIO_OPCODES + 1];
+  struct dio_rule rules[DIO_MAX_RULES];
+  __u8 uring_opcodes;  // how many have rows of their own
+  __u8 follows_aio;
+  __u8 rule_count;
+  __u8 rules_have_paths;
+  __u8 report_denials;
+  __u16 overflow_call;                      // as dio_plan.call
   __u16 process_calls[DIO_PROCESS_EVENTS];  // as dio_plan.call
   __u8 ring_of_cpu[DIO_MAX_CPUS];
   __u32 scan_ring;
@@ -105,7 +139,7 @@ enum dio_target_kind { DIO_TARGET_PROCESS = 1, DIO_TARGET_THREAD, DIO_TARGET_CGR
 
 // What changes while tracing
 
-enum dio_scan { DIO_SCAN_MARK, DIO_SCAN_REPORT };
+enum dio_scan { DIO_SCAN_MARK, DIO_SCAN_REPORT, DIO_SCAN_GO_ON, DIO_SCAN_FINISH };
 
 struct dio_control {
   // Set by the hello program.
@@ -118,7 +152,7 @@ struct dio_control {
   __u32 scan;        // dio_scan: what the next run of the task iterator does
   __u64 slow_ns;     // it reports the calls that have run this long
   __u64 marked_ns;   // when running targets were last marked
-  __s64 scan_count;  // tasks newly marked, or found alive
+  __s64 scan_count;  // tasks newly marked, or found alive; of a sweep, whether it has to go on
   __s64 live;        // traced tasks that have not exited
 };
 
@@ -136,6 +170,7 @@ enum dio_record_flag {
   DIO_HAS_DISK_READ = 1 << 6,
   DIO_NAMED = 1 << 7,  // the first file is the given path; the record's file, if any, is where that starts
   DIO_NAMED2 = 1 << 8,
+  DIO_UNSEEN = 1 << 9,  // a request that ended without a completion
 };
 
 // In place of a slot.
@@ -168,13 +203,26 @@ enum dio_part {
   DIO_PARTS,
 };
 
+enum dio_mode { DIO_INLINE, DIO_POLL, DIO_WORKER };
+
+// Where a request's user_data is among its args.
+#define DIO_USER_DATA 6
+
 struct dio_long_record {
   struct dio_record head;
   __u16 file2;
   __u16 part_sizes[DIO_PARTS];
-  __u32 unused;
+  // Of requests, and the first also of system calls on rings.
+  __u32 ring;
+  __u16 max_sectors_kb;
+  __u8 request_flags;
+  __u8 mode;
+  __u8 registered;  // `head.fd` is an index among the ring's files
+  __u8 direct;
+  __u8 rule;  // from 1
+  __u8 killed;
   __u64 offset2;
-  __u64 args[8];  // six, and zeros
+  __u64 args[8];  // six, DIO_USER_DATA, and a zero
 };
 
 struct dio_thread {

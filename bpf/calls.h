@@ -4,6 +4,7 @@
 
 #include "filters.h"
 #include "offsets.h"
+#include "ring_facts.h"
 #include "rings.h"
 #include "user_memory.h"
 
@@ -110,10 +111,8 @@ CHECKED_ONCE int settle_path(struct call* call, int which) {
 }
 
 // The file that the call made takes the place of the text that named it. Filters match either.
-INLINE void take_new_file(struct call* call, int which, __u32 fd) {
+INLINE void take_file(struct call* call, int which, __u64 file) {
   struct target* target = &call->targets[which];
-  const __u64 file = file_of_fd(call->task, fd);
-  if (!file) return;  // another thread has closed it already
   if (settings.path_verdicts && call->record.head.flags & DIO_NAMED << which) {
     identify(target, call->task);
     target->verdict = path_verdict(call, which);
@@ -121,6 +120,11 @@ INLINE void take_new_file(struct call* call, int which, __u32 fd) {
   call->record.head.flags &= ~(DIO_NAMED << which);
   target->described = false;
   aim_at_file(target, file);
+}
+
+INLINE void take_new_file(struct call* call, int which, __u32 fd) {
+  const __u64 file = file_of_fd(call->task, fd);
+  if (file) take_file(call, which, file);  // unless another thread has closed it already
 }
 
 // Reads what the arguments point to, and settles the call's files. False if there is no memory for that.
@@ -164,7 +168,9 @@ INLINE void note_registers(struct call* call) {
 // Makes an event of any call whose result and times are set. It may be another task's, copied by a scan.
 CHECKED_ONCE int finish_any(struct call* call, struct identity* identity, __u32 ring) {
   if (!call || !identity) return 0;
+  if (call->plan.traits & DIO_SILENT) return 0;
   if (!settle_files(call)) goto no_memory;
+  if (call->plan.traits & DIO_ON_RING) note_ring(call);
   if (files_are_filtered() && !passes_file_filters(call)) return 0;
   settle_offsets(call);
   const bool has_data = call->plan.data_kind > (settings.content_bytes ? DIO_DATA_NONE : DIO_DATA_BUFFER);

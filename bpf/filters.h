@@ -24,7 +24,7 @@ INLINE bool has_wanted_type(const struct call* call, int which) {
 INLINE bool has_wanted_path(struct call* call, int which) {
   if (!has_file(call, which)) return false;
   const __u32 verdict = call->targets[which].verdict | path_verdict(call, which);
-  return verdict == (settings.path_verdicts & DIO_INCLUDED) || verdict == UNKNOWN_VERDICT;
+  return verdict == DIO_INCLUDED || (verdict == 0 && !(settings.path_verdicts & DIO_INCLUDED));
 }
 
 CHECKED_ONCE int passes_file_filters(struct call* call) {

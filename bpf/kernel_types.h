@@ -57,7 +57,20 @@ struct path {
 struct file_system_type {
   const char* name;
 };
+struct queue_limits {
+  unsigned int max_sectors;
+};
+struct request_queue {
+  struct queue_limits limits;
+};
+struct block_device {
+  struct request_queue* bd_queue;
+};
+struct address_space {
+  struct inode* host;
+};
 struct super_block {
+  struct block_device* s_bdev;
   __u32 s_dev;
   struct file_system_type* s_type;
   unsigned long s_magic;
@@ -69,7 +82,11 @@ struct inode {
   long long i_size;
   __u32 i_generation;
 };
+struct bdev_inode {
+  struct inode vfs_inode;
+};
 struct file {
+  struct address_space* f_mapping;
   struct path f_path;
   unsigned int f_flags;
   unsigned int f_mode;
@@ -204,6 +221,7 @@ struct bpf_iter__task {
 
 #define EINTR 4
 #define ENOENT 2
+#define EACCES 13
 #define EFAULT 14
 #define EINVAL 22
 #define ENOSYS 38
@@ -212,6 +230,9 @@ struct bpf_iter__task {
 #define ERESTART_RESTARTBLOCK 516
 #define AT_FDCWD (-100)
 #define O_APPEND 0x400
+#define O_DIRECT 0x4000
+#define IOSQE_FIXED_FILE 0x1
+#define IOSQE_CQE_SKIP_SUCCESS 0x40
 #define O_TMPFILE_BIT 0x400000
 #define RWF_APPEND 0x10
 #define RWF_NOAPPEND 0x20

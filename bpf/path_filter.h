@@ -9,12 +9,14 @@ struct {
   __uint(type, BPF_MAP_TYPE_HASH);
   __uint(max_entries, 1);
   __type(key, __u64);
-  __type(value, __u8);  // dio_verdict bits
+  __type(value, __u32);
 } path_filters SEC(".maps");
 
 struct matcher {
-  // By depth: the prefix's hash, with the verdict so far in the two low bits.
-  __u64 prefixes[DIO_MAX_FILTER_DEPTH + 1];
+  struct prefix {
+    __u64 hash;
+    __u64 found;                         // the filters' values for it and all above it
+  } prefixes[DIO_MAX_FILTER_DEPTH + 1];  // by depth
   __u64 depth;
   __u64 hash;  // with the component being read
   __u64 length;
@@ -29,14 +31,15 @@ TASK_STORAGE(matchers, struct matcher);
 #define VERDICT_SLOTS 8192
 __u64 verdicts[VERDICT_SLOTS];
 
-INLINE __u64* prefix_of(struct matcher* matcher) {
+INLINE struct prefix* prefix_of(struct matcher* matcher) {
   return &matcher->prefixes[AT_MOST(matcher->depth, DIO_MAX_FILTER_DEPTH)];
 }
 
-INLINE __u64 with_verdict(__u64 hash, __u64 inherited) {
+INLINE void set_prefix(struct prefix* prefix, __u64 hash, __u64 inherited) {
   const __u64 key = DIO_PATH_HASH_END(hash);
-  const __u8* verdict = bpf_map_lookup_elem(&path_filters, &key);
-  return key | (inherited & 3) | (verdict ? *verdict : 0);
+  const __u32* found = bpf_map_lookup_elem(&path_filters, &key);
+  prefix->hash = key;
+  prefix->found = inherited | (found ? *found : 0);
 }
 
 CHECKED_ONCE int end_component(struct matcher* matcher) {
@@ -45,11 +48,11 @@ CHECKED_ONCE int end_component(struct matcher* matcher) {
   if (only_dots && matcher->length == 2 && matcher->may_climb) {
     if (matcher->depth) matcher->depth--;
   } else if (!only_dots || matcher->length > 1) {
-    const __u64 inherited = *prefix_of(matcher);
+    const __u64 inherited = prefix_of(matcher)->found;
     matcher->may_climb = false;
-    if (++matcher->depth <= DIO_MAX_FILTER_DEPTH) *prefix_of(matcher) = with_verdict(matcher->hash, inherited);
+    if (++matcher->depth <= DIO_MAX_FILTER_DEPTH) set_prefix(prefix_of(matcher), matcher->hash, inherited);
   }
-  const __u64 prefix = DIO_PATH_HASH_END(*prefix_of(matcher));
+  const __u64 prefix = prefix_of(matcher)->hash;
   matcher->hash = DIO_PATH_HASH_STEP(prefix, '/');
   matcher->length = matcher->dots = 0;
   return 0;
@@ -87,14 +90,14 @@ INLINE void feed(struct matcher* matcher, const char* bytes, __u64 start, __u64 
   end_component(matcher);
 }
 
-// What cannot be judged is kept.
-#define UNKNOWN_VERDICT DIO_INCLUDED
+// What cannot be judged is kept, and matches every rule's path.
+#define UNKNOWN_VERDICT (~(__u32)DIO_EXCLUDED)
 
 CHECKED_ONCE __u32 match_text(struct target* target, __u64 task, int which, __u64 given_length) {
   struct matcher* matcher = STORAGE_OF(&matchers, bpf_get_current_task_btf());
   if (!matcher || !target) return UNKNOWN_VERDICT;
   matcher->depth = matcher->length = matcher->dots = 0;
-  matcher->prefixes[0] = with_verdict(DIO_PATH_HASH_START, 0);
+  set_prefix(matcher->prefixes, DIO_PATH_HASH_START, 0);
   end_component(matcher);
   if (target->dentry) {
     const struct path_buffer* path = describe(target, task, which) ? own_path(which) : 0;
@@ -107,18 +110,18 @@ CHECKED_ONCE __u32 match_text(struct target* target, __u64 task, int which, __u6
     if (!given) return UNKNOWN_VERDICT;
     feed(matcher, given->bytes, 0, given_length);
   }
-  return *prefix_of(matcher) & 3;
+  return prefix_of(matcher)->found;
 }
 
 // The dio_verdict bits for one of a call's files, whose target is identified.
 INLINE __u32 path_verdict(struct call* call, int which) {
   struct target* target = &call->targets[which];
   if (call->record.head.flags & DIO_NAMED << which)
-    return match_text(target, call->task, which, call->text_sizes[which] - 1);
+    return match_text(target, call->task, which, call->text_sizes[which] - 1) & 3;
   const __u64 key = target->key;
   const __u64 known = ONCE(verdicts[MASKED(key, VERDICT_SLOTS - 1)]);
   if (key && (known ^ key) < 4) return known & 3;
-  const __u32 verdict = match_text(target, call->task, which, 0);
-  if (key && key == target->key) ONCE(verdicts[MASKED(key, VERDICT_SLOTS - 1)]) = (key & ~3ULL) | (verdict & 3);
+  const __u32 verdict = match_text(target, call->task, which, 0) & 3;
+  if (key && key == target->key) ONCE(verdicts[MASKED(key, VERDICT_SLOTS - 1)]) = (key & ~3ULL) | verdict;
   return verdict;
 }

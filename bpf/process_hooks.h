@@ -48,15 +48,15 @@ INLINE bool report_faults(struct task_state* owner, __u64 task, __u32 ring) {
   return true;
 }
 
-INLINE __u32 own_ring(void) { return ring_of(bpf_get_smp_processor_id()); }
-
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+// Not sched_process_fork, which io_uring's own threads never pass.
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_fork, struct task_struct* child) {
+  const struct task_struct* parent = bpf_get_current_task_btf();
   // The id's last owner could have left its mark, had the kernel skipped the exit hook.
   if (mark_of(child->pid)) clear_mark(child->pid);
   const __u32 mark = current_mark(parent->pid);
   if (!mark) return 0;
-  if (mark != THREAD_ONLY) add_mark(child->pid, mark);
+  if (mark != THREAD_ONLY || child->flags & PF_IO_WORKER) add_mark(child->pid, mark);
   if (child->pid != child->tgid) return 0;
   struct task_state* state = begin_process_event(DIO_FORK, bpf_get_current_task());
   if (!state) return 0;

@@ -41,6 +41,7 @@ struct {
 } rings SEC(".maps");
 
 INLINE __u32 ring_of(__u32 cpu) { return settings.ring_of_cpu[MASKED(cpu, DIO_MAX_CPUS - 1)]; }
+INLINE __u32 own_ring(void) { return ring_of(bpf_get_smp_processor_id()); }
 INLINE bool holds(__u64 slot, __u64 key) { return key && ((slot ^ key) & KEY_BITS) == 0; }
 INLINE __u64 thread_slot(const struct identity* identity) { return MASKED(identity->thread.tid, DIO_THREAD_SLOTS - 1); }
 INLINE __u64 file_slot(const struct target* target) { return MASKED(target->key, DIO_FILE_SLOTS - 1); }

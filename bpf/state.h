@@ -38,6 +38,7 @@ struct call {
   __u32 address_room;
   __u64 iovecs;  // where a walk over iovecs has got to, and the content that it still has to copy
   __u64 content_left;
+  __u64 iocbs_noted;  // by an io_submit
 };
 
 struct identity {

@@ -2,6 +2,7 @@
 // The hooks on every system call's entry and exit.
 #pragma once
 
+#include "aio.h"
 #include "calls.h"
 #include "targets.h"
 #include "x86_64.h"
@@ -47,6 +48,7 @@ int BPF_PROG(on_enter, struct pt_regs* regs, long number) {
     aim_at_fd(call, &call->targets[0], call->record.head.fd);
   } else {
     begin_any(call);
+    if (settings.follows_aio && call->plan.traits & DIO_SUBMITS) begin_aio(call);
   }
   call->number = number;
   call->read_bytes = disk_bytes_read(call->task);
@@ -110,6 +112,7 @@ int BPF_PROG(on_exit, struct pt_regs* regs, long ret) {
     head->flags |= DIO_UNFINISHED;
     head->ret = 0;
   }
+  if (settings.follows_aio && call->plan.traits & (DIO_SUBMITS | DIO_REAPS)) finish_aio(call);
   if (!passes_result_filters(head)) return 0;
 
   head->cpu = bpf_get_smp_processor_id();

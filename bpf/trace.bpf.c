@@ -3,6 +3,8 @@
 // bpf_rdonly_cast.
 #include "process_hooks.h"
 #include "scans.h"
+#include "sweep.h"
 #include "syscall_hooks.h"
+#include "uring_hooks.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";

@@ -54,6 +54,7 @@ CHECKED_ONCE int read_extra(struct call* call) {
   __u64 size = 0;
   if (kind == DIO_EXTRA_STRING) return read_string(call, 1, address);
   if (kind == DIO_EXTRA_OPEN_HOW) size = 24;
+  if (kind == DIO_EXTRA_RING_PARAMETERS) size = 12;  // up to its flags
   if (kind == DIO_EXTRA_FD_PAIR && !failed) size = 8;
   if (kind == DIO_EXTRA_LOCK && is_lock_command(call->record.args[1])) size = 32;
   if (kind >= DIO_EXTRA_ADDRESS_IN && !(failed && (kind == DIO_EXTRA_ADDRESS_OUT || call->plan.traits & DIO_READS))) {

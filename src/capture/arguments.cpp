@@ -4,6 +4,7 @@
 #include <linux/openat2.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "capture/descriptions.h"
@@ -54,6 +55,8 @@ void ArgumentDecoder::decode(const CallSpec& call, const dio_long_record& record
   for (size_t position = 0; position < call.slots.size(); ++position) decode_slot(position, event);
   if ((record.head.flags & DIO_HAS_OFFSET2) != 0) add(Arg::offset2, record.offset2);
   if ((call.transfer == Transfer::read || call.transfer == Transfer::write) && !texts[0].empty()) decode_content();
+  if (call.has(kOnRing) && record.ring != 0) add(Arg::ring, record.ring);
+  if (call.source == Source::io_uring || call.source == Source::aio) decode_request(event);
   event.args = std::span(arguments_).first(count_);
 }
 
@@ -66,7 +69,8 @@ void ArgumentDecoder::decode_slot(size_t position, Event& event) {
       const bool is_absent = slot.arg == Arg::exit_code
                                  ? record_->args[position + 1] != 0
                                  : raw == 0 && (slot.arg == Arg::signal || slot.arg == Arg::argv_truncated);
-      if (!is_absent) add(slot.arg, raw);
+      // An operation's top bit says how the ring is named.
+      if (!is_absent) add(slot.arg, slot.arg == Arg::register_operation ? raw & INT32_MAX : raw);
       break;
     }
     case Role::text:
@@ -97,6 +101,9 @@ void ArgumentDecoder::decode_slot(size_t position, Event& event) {
         add(Arg::resolve, how->resolve);
       }
       break;
+    case Role::ring_parameters:
+      if (const auto start = extra_as<std::array<uint32_t, 3>>()) add(Arg::setup_flags, start->back());
+      break;
     case Role::fd_pair:
       if (const auto pair = extra_as<std::array<int32_t, 2>>()) {
         event.flags |= Event::kHasFd;
@@ -125,6 +132,25 @@ void ArgumentDecoder::decode_lock(uint64_t raw) {
   } else if (takes_a_number(static_cast<uint32_t>(record_->args[1]))) {
     add(Arg::fcntl_argument, raw);
   }
+}
+
+void ArgumentDecoder::decode_request(Event& event) {
+  static_assert(DIO_WORKER == static_cast<int>(RequestMode::worker) && DIO_POLL == static_cast<int>(RequestMode::poll));
+  const dio_long_record& record = *record_;
+  const auto add_if = [&](bool holds, Arg id, uint64_t raw) {
+    if (holds && std::ranges::find(call_->arguments, id) != call_->arguments.end()) add(id, raw);
+  };
+  add(call_->source == Source::aio ? Arg::aio_data : Arg::user_data, record.args[DIO_USER_DATA]);
+  add_if(record.ring != 0, Arg::ring, record.ring);
+  add_if(true, Arg::request_flags, record.request_flags);
+  add_if(true, Arg::request_mode, record.mode);
+  add_if(record.rule != 0, Arg::rule, record.rule);
+  add_if(record.rule != 0, Arg::rule_action,
+         static_cast<uint64_t>(record.killed != 0 ? RuleAction::kill : RuleAction::log));
+  add_if(record.registered != 0, Arg::file_index, static_cast<uint64_t>(record.head.fd));
+  add_if(record.direct != 0, Arg::direct, 1);
+  add_if(record.max_sectors_kb != 0, Arg::max_sectors_kb, record.max_sectors_kb);
+  if (record.registered != 0) event.flags &= ~Event::kHasFd;
 }
 
 void ArgumentDecoder::decode_content() {

@@ -71,6 +71,8 @@ void RingDecoder::read_head(const dio_record& head, int64_t clock_offset_ns) {
                  carry(DIO_HAS_SIZE, Event::kHasSize) | carry(DIO_HAS_OFFSET, Event::kHasOffset) |
                  carry(DIO_OFFSET_UNCERTAIN, Event::kOffsetUncertain) | carry(DIO_HAS_DISK_READ, Event::kHasDiskRead);
   if ((head.flags & DIO_UNFINISHED) != 0) event_.flags = (event_.flags | Event::kUnfinished) & ~Event::kHasResult;
+  if ((head.flags & DIO_UNSEEN) != 0)
+    event_.flags = (event_.flags | Event::kCompletionUnseen) & ~(Event::kHasResult | Event::kHasDuration);
   event_.call = shape.call;
   event_.time_ns = static_cast<int64_t>(head.time_ns + static_cast<uint64_t>(clock_offset_ns));
   event_.duration_ns = head.duration_ns;

@@ -44,6 +44,17 @@ void find_btrfs(btf& kernel, Features& features) {
   features.btrfs_device = *device;
 }
 
+const char* find_uring_submit(const btf& types) {
+  const auto has = [&](const std::string& tracepoint) {
+    return btf__find_by_name_kind(&types, ("btf_trace_io_uring_" + tracepoint).c_str(), BTF_KIND_TYPEDEF) > 0;
+  };
+  for (const char* needed : {"complete", "req_failed", "queue_async_work", "poll_arm", "cqe_overflow", "create"}) {
+    if (!has(needed)) return nullptr;
+  }
+  if (has("submit_req")) return "io_uring_submit_req";
+  return has("submit_sqe") ? "io_uring_submit_sqe" : nullptr;
+}
+
 bool in_user_namespace() {
   constexpr ino_t kFirstNamespace = 0xEFFFFFFD;  // the kernel's PROC_USER_INIT_INO
   struct stat status{};
@@ -90,6 +101,7 @@ Result<> KernelTypes::check_essentials() const {
 Features KernelTypes::features() const {
   Features features{.direct_loads = btf__find_by_name_kind(types_.get(), "bpf_rdonly_cast", BTF_KIND_FUNC) > 0,
                     .disk_reads = member_offset(*types_, "task_io_accounting", "read_bytes").has_value()};
+  features.uring_submit = find_uring_submit(*types_);
   find_btrfs(*types_, features);
   return features;
 }

@@ -16,6 +16,10 @@ struct Features {
   bool direct_loads = false;  // bpf_rdonly_cast, Linux 6.2
   bool disk_reads = false;    // CONFIG_TASK_IO_ACCOUNTING
 
+  // The tracepoint for io_uring submissions, which changed its name in Linux 6.4. Null if any that is needed is
+  // missing.
+  const char* uring_submit = nullptr;
+
   // Offsets that lead from an inode to its btrfs subvolume's device. All 0 if btrfs is not loaded.
   uint32_t btrfs_vfs_inode = 0;
   uint32_t btrfs_root = 0;

@@ -16,15 +16,40 @@ namespace {
 static_assert(DIO_TYPE_FILE == static_cast<int>(FileType::file) && DIO_TYPE_OTHER == static_cast<int>(FileType::other));
 static_assert(DIO_TEXT_BYTES == kMostContentBytes);
 
-void choose_calls(const Options& options, dio_settings& settings) {
+void choose_uring_call(const CallSpec& call, const dio_plan& plan, KernelSettings& settings) {
+  dio_settings& constants = settings.constants;
+  const bool wanted = (plan.traits & DIO_SILENT) == 0;
+  settings.follows_requests = settings.follows_requests || wanted;
+  if (call.opcode >= 0) {
+    constants.uring_plans[call.opcode] = plan;
+    constants.uring_opcodes = static_cast<uint8_t>(call.opcode + 1);
+  } else if (call.name == "unknown") {  // it follows the opcodes in the table
+    std::ranges::fill(std::span(constants.uring_plans).subspan(constants.uring_opcodes), plan);
+  } else if (wanted) {
+    constants.overflow_call = plan.call;
+  }
+}
+
+void choose_calls(const Options& options, KernelSettings& settings) {
   constexpr std::array<std::string_view, DIO_PROCESS_EVENTS> kProcessEvents = {"fork", "exec", "exit", "major_faults"};
   const CallSet wanted = options.filter.calls.empty() ? calls_in(kStorage) : options.filter.calls;
+  dio_settings& constants = settings.constants;
+  constants.follows_aio =
+      std::ranges::any_of(calls(), [&](const Call& call) { return call.source == Source::aio && wanted[call.id]; });
   for (const CallSpec& call : calls()) {
-    if (!wanted[call.id]) continue;
-    if (call.source == Source::process) {
-      settings.process_calls[std::ranges::find(kProcessEvents, call.name) - kProcessEvents.begin()] = call.id + 1;
+    dio_plan plan = make_plan(call, options.privacy);
+    if (!wanted[call.id]) plan.traits |= DIO_SILENT;
+    const bool carries_requests = constants.follows_aio != 0 && (call.has(kSubmits) || call.has(kReaps));
+    if (call.source == Source::io_uring) {
+      choose_uring_call(call, plan, settings);
+    } else if (!wanted[call.id] && !carries_requests) {
+      continue;
+    } else if (call.source == Source::aio) {
+      constants.aio_plans[call.opcode] = plan;
+    } else if (call.source == Source::process) {
+      constants.process_calls[std::ranges::find(kProcessEvents, call.name) - kProcessEvents.begin()] = plan.call;
     } else if (const auto number = syscall_number(call.name)) {
-      settings.plans[*number] = make_plan(call, options.privacy);
+      constants.plans[*number] = plan;
     }
   }
 }
@@ -52,7 +77,7 @@ Result<> choose_targets(const Targets& targets, KernelSettings& settings) {
   return {};
 }
 
-Result<> add_path_filters(const std::vector<std::string>& paths, dio_verdict verdict, KernelSettings& settings) {
+Result<> add_path_filters(const std::vector<std::string>& paths, uint32_t verdict, KernelSettings& settings) {
   for (const std::string& path : paths) {
     if (std::ranges::count(path, '/') > DIO_MAX_FILTER_DEPTH) {
       return Error{.context = "cannot filter by " + printable(path),
@@ -65,7 +90,39 @@ Result<> add_path_filters(const std::vector<std::string>& paths, dio_verdict ver
       hash = DIO_PATH_HASH_STEP(hash, byte);
     }
     settings.path_filters[DIO_PATH_HASH_END(hash)] |= verdict;
-    settings.constants.path_verdicts |= verdict;
+    settings.constants.path_verdicts |= verdict & (DIO_INCLUDED | DIO_EXCLUDED);
+  }
+  return {};
+}
+
+Result<> add_rules(const std::vector<RequestRule>& rules, KernelSettings& settings) {
+  static_assert(DIO_MAX_RULES == kMostRequestRules);
+  if (rules.size() > kMostRequestRules) {
+    return Error{.context = fmt::format("there can be at most {} rules", kMostRequestRules),
+                 .hint = "give one rule several opcodes"};
+  }
+  dio_settings& constants = settings.constants;
+  for (const RequestRule& rule : rules) {
+    if (!rule.path.empty()) {
+      DIO_TRY(add_path_filters({rule.path}, 1U << (DIO_FIRST_RULE_BIT + constants.rule_count), settings));
+      constants.rules_have_paths = 1;
+    }
+    dio_rule& row = constants.rules[constants.rule_count++];
+    row = {.min_length = rule.min_length,
+           .max_length = rule.max_length,
+           .fd = rule.fd.value_or(0),
+           .flags = rule.flags,
+           .linked = rule.linked_after.any(),
+           .has_fd = rule.fd.has_value(),
+           .invalid_fd = rule.invalid_fd,
+           .has_path = !rule.path.empty(),
+           .kills = rule.kills};
+    for (size_t opcode = 0; opcode < rule.opcodes.size(); ++opcode) {
+      const uint64_t bit = uint64_t{1} << opcode % 64;
+      if (rule.opcodes.none() || rule.opcodes[opcode]) row.opcodes[opcode / 64] |= bit;
+      if (rule.linked_after[opcode]) row.linked_after[opcode / 64] |= bit;
+    }
+    settings.follows_requests = true;
   }
   return {};
 }
@@ -75,7 +132,9 @@ Result<> add_path_filters(const std::vector<std::string>& paths, dio_verdict ver
 Result<KernelSettings> make_settings(const Options& options, const Features& features, const RingLayout& layout) {
   KernelSettings settings;
   dio_settings& constants = settings.constants;
-  choose_calls(options, constants);
+  choose_calls(options, settings);
+  DIO_TRY(add_rules(options.rules, settings));
+  constants.report_denials = options.report_denials;
   DIO_TRY(choose_targets(options.targets, settings));
   DIO_TRY(add_path_filters(options.filter.paths, DIO_INCLUDED, settings));
   DIO_TRY(add_path_filters(options.filter.excluded_paths, DIO_EXCLUDED, settings));

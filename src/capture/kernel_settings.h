@@ -13,7 +13,8 @@ namespace dio::capture {
 struct KernelSettings {
   dio_settings constants{};
   std::map<uint64_t, uint8_t> wanted;  // the contents of the maps of these names
-  std::map<uint64_t, uint8_t> path_filters;
+  std::map<uint64_t, uint32_t> path_filters;
+  bool follows_requests = false;  // of io_uring, from submission to completion
 };
 
 Result<KernelSettings> make_settings(const Options& options, const Features& features, const RingLayout& layout);

@@ -19,7 +19,10 @@ constexpr auto kTraits = std::to_array<std::pair<Trait, dio_trait>>({{kOpens, DI
                                                                      {kAccepts, DIO_ACCEPTS},
                                                                      {kReplaces, DIO_REPLACES},
                                                                      {kUsesPosition, DIO_USES_POSITION},
-                                                                     {kMaps, DIO_MAPS}});
+                                                                     {kMaps, DIO_MAPS},
+                                                                     {kOnRing, DIO_ON_RING},
+                                                                     {kSubmits, DIO_SUBMITS},
+                                                                     {kReaps, DIO_REAPS}});
 
 void place(dio_plan& plan, const Slot& slot, uint8_t position) {
   const auto data = [&](dio_data kind) {
@@ -46,7 +49,7 @@ void place(dio_plan& plan, const Slot& slot, uint8_t position) {
     case Role::message: data(DIO_DATA_MESSAGE); [[fallthrough]];
     case Role::messages: extra(DIO_EXTRA_MESSAGE); break;
     case Role::text: extra(DIO_EXTRA_STRING); break;
-    case Role::ring_parameters: break;
+    case Role::ring_parameters: extra(DIO_EXTRA_RING_PARAMETERS); break;
     case Role::open_how: extra(DIO_EXTRA_OPEN_HOW); break;
     case Role::fcntl_argument: extra(DIO_EXTRA_LOCK); break;
     case Role::fd_pair: extra(DIO_EXTRA_FD_PAIR); break;
@@ -91,7 +94,7 @@ dio_plan make_plan(const CallSpec& call, const Privacy& privacy) {
 
   const bool reads_memory = plan.path[0] != kNone || plan.extra_kind != DIO_EXTRA_NONE ||
                             plan.data_kind > (privacy.content_bytes != 0 ? DIO_DATA_NONE : DIO_DATA_BUFFER);
-  if (plan.fd[0] != kNone && plan.fd[1] == kNone && !reads_memory && !call.has(kReplaces)) {
+  if (plan.fd[0] != kNone && plan.fd[1] == kNone && !reads_memory && !call.has(kReplaces) && !call.has(kOnRing)) {
     plan.traits |= DIO_ONE_FD;
     if (call.position_of(Role::value) < 0) plan.traits |= DIO_BRIEF;
   }

@@ -48,7 +48,8 @@ Result<std::shared_ptr<dio_direct>> open_skeleton(bool direct_loads) {
   return skeleton;
 }
 
-Result<> fill(bpf_map* map, const std::map<uint64_t, uint8_t>& entries) {
+template <class Value = uint8_t>
+Result<> fill(bpf_map* map, const std::map<uint64_t, Value>& entries) {
   for (const auto& [key, value] : entries) {
     if (bpf_map_update_elem(bpf_map__fd(map), &key, &value, BPF_ANY) != 0)
       return kernel_refused(errno, "cannot fill a BPF map");
@@ -56,15 +57,32 @@ Result<> fill(bpf_map* map, const std::map<uint64_t, uint8_t>& entries) {
   return {};
 }
 
-// The hooks, in the order that they are attached: what ends a thing comes before what begins it.
-auto hooks_of(dio_direct& skeleton) {
-  return std::to_array<std::pair<bpf_program*, bpf_link**>>({
-      {skeleton.progs.on_task_exit, &skeleton.links.on_task_exit},
-      {skeleton.progs.on_exec, &skeleton.links.on_exec},
-      {skeleton.progs.on_fork, &skeleton.links.on_fork},
-      {skeleton.progs.on_exit, &skeleton.links.on_exit},
+using Hook = std::pair<bpf_program*, bpf_link**>;
+
+// Hooks are listed in the order that they are attached: what ends a thing comes before what begins it.
+std::vector<Hook> uring_hooks_of(dio_direct& skeleton) {
+  return {
+      {skeleton.progs.on_uring_create, &skeleton.links.on_uring_create},
+      {skeleton.progs.on_uring_complete, &skeleton.links.on_uring_complete},
+      {skeleton.progs.on_uring_overflow, &skeleton.links.on_uring_overflow},
+      {skeleton.progs.on_uring_worker, &skeleton.links.on_uring_worker},
+      {skeleton.progs.on_uring_poll, &skeleton.links.on_uring_poll},
+      {skeleton.progs.on_uring_refusal, &skeleton.links.on_uring_refusal},
+      {skeleton.progs.on_uring_submit, &skeleton.links.on_uring_submit},
+  };
+}
+
+// Those that are loaded.
+std::vector<Hook> hooks_of(dio_direct& skeleton) {
+  std::vector<Hook> hooks = {
+      {skeleton.progs.on_task_exit, &skeleton.links.on_task_exit}, {skeleton.progs.on_exec, &skeleton.links.on_exec},
+      {skeleton.progs.on_fork, &skeleton.links.on_fork},           {skeleton.progs.on_exit, &skeleton.links.on_exit},
       {skeleton.progs.on_enter, &skeleton.links.on_enter},
-  });
+  };
+  for (const Hook& hook : uring_hooks_of(skeleton)) {
+    if (bpf_program__autoload(hook.first)) hooks.push_back(hook);
+  }
+  return hooks;
 }
 
 }  // namespace
@@ -86,6 +104,7 @@ Result<> Programs::open(const Options& options) {
   DIO_ASSIGN(const KernelSettings settings, make_settings(options, features, layout_));
   DIO_ASSIGN(skeleton_, open_skeleton(features.direct_loads && options.direct_loads));
   has_running_targets_ = options.targets.any();
+  DIO_TRY(choose_programs(options, features, settings));
 
   auto& maps = skeleton_->maps;
   skeleton_->rodata->settings = settings.constants;
@@ -99,6 +118,29 @@ Result<> Programs::open(const Options& options) {
   }
   DIO_TRY(fill(maps.wanted, settings.wanted));
   return fill(maps.path_filters, settings.path_filters);
+}
+
+// A program that is not needed is not loaded, which spares its time in the verifier and its cost to bystanders.
+Result<> Programs::choose_programs(const Options& options, const Features& features, const KernelSettings& settings) {
+  const bool available = features.uring_submit != nullptr && options.uring_hooks;
+  if (!available && (options.report_denials || !options.rules.empty())) {
+    return Error{.context = "cannot watch io_uring requests for the policy",
+                 .cause = "this kernel lacks io_uring's tracepoints",
+                 .hint = "use a kernel built with CONFIG_IO_URING=y"};
+  }
+  misses_requests_ = !available && settings.follows_requests;
+  const bool follows = available && settings.follows_requests;
+  auto& programs = skeleton_->progs;
+  for (const auto& [program, link] : uring_hooks_of(*skeleton_)) {
+    const bool shows_denials = program == programs.on_uring_refusal || program == programs.on_uring_create;
+    bpf_program__set_autoload(program, follows || (shows_denials && options.report_denials));
+  }
+  bpf_program__set_autoload(programs.sweep, follows || settings.constants.follows_aio != 0);
+  if (!follows ||
+      std::string_view(bpf_program__section_name(programs.on_uring_submit)).ends_with(features.uring_submit))
+    return {};
+  if (bpf_program__set_attach_target(programs.on_uring_submit, 0, features.uring_submit) == 0) return {};
+  return kernel_refused(errno, std::string("cannot find the tracepoint ") + features.uring_submit);
 }
 
 Result<> Programs::make_rings() {
@@ -179,6 +221,22 @@ void Programs::await_exec(pid_t pid) {
 Result<int64_t> Programs::scan(uint64_t slow_ns, const std::function<void()>& drain) {
   skeleton_->bss->control.slow_ns = slow_ns;
   return walk_tasks(DIO_SCAN_REPORT, drain);
+}
+
+Result<> Programs::sweep(uint64_t slow_ns, bool finishing, const std::function<void()>& drain) {
+  if (!bpf_program__autoload(skeleton_->progs.sweep)) return {};
+  dio_control& control = skeleton_->bss->control;
+  control.slow_ns = slow_ns;
+  control.scan = finishing ? DIO_SCAN_FINISH : DIO_SCAN_REPORT;
+  do {
+    control.scan_count = 0;
+    bpf_test_run_opts run{.sz = sizeof run};
+    if (bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.sweep), &run) != 0)
+      return kernel_refused(errno, "cannot run a BPF program");
+    drain();
+    if (!finishing) control.scan = DIO_SCAN_GO_ON;
+  } while (control.scan_count != 0);
+  return {};
 }
 
 Result<int64_t> Programs::walk_tasks(uint32_t purpose, const std::function<void()>& drain) {

@@ -14,6 +14,9 @@ struct dio_direct;
 
 namespace dio::capture {
 
+struct Features;
+struct KernelSettings;
+
 class Programs {
  public:
   static Result<std::unique_ptr<Programs>> load(const Options& options);
@@ -29,6 +32,11 @@ class Programs {
   // Has the kernel report major faults, and calls in flight for `slow_ns` or more, to the scan ring, which `drain`
   // must empty each time that it is called. Returns how many traced tasks are alive.
   Result<int64_t> scan(uint64_t slow_ns, const std::function<void()>& drain);
+  // The same for asynchronous requests. Those whose end will not be seen become events, and with `finishing` all do.
+  Result<> sweep(uint64_t slow_ns, bool finishing, const std::function<void()>& drain);
+
+  // Whether io_uring requests were wanted, and this kernel cannot show them.
+  bool misses_requests() const { return misses_requests_; }
 
   const RingLayout& layout() const { return layout_; }
   int ring(size_t index) const { return rings_[index].get(); }
@@ -43,6 +51,7 @@ class Programs {
  private:
   Programs() = default;
   Result<> open(const Options& options);
+  Result<> choose_programs(const Options& options, const Features& features, const KernelSettings& settings);
   Result<> make_rings();
   Result<> say_hello();
   Result<> mark_targets();
@@ -52,6 +61,7 @@ class Programs {
   RingLayout layout_;
   std::vector<Fd> rings_;
   bool has_running_targets_ = false;
+  bool misses_requests_ = false;
   int64_t clock_shift_ns_ = 0;
 };
 

@@ -112,6 +112,13 @@ Result<> Recording::tick() {
   return {};
 }
 
+std::optional<Error> Recording::warning() const {
+  if (!state_->programs->misses_requests()) return std::nullopt;
+  return Error{.context = "io_uring requests will not be in the trace",
+               .cause = "this kernel lacks io_uring's tracepoints",
+               .hint = "system calls are traced as usual; -e '!%io_uring' leaves requests out without this warning"};
+}
+
 bool Recording::has_live_targets() const {
   // The kernel's count stays too high if it skips an exit hook. A scan can miss a task that is just being born.
   constexpr int kEnoughEmptyScans = 4;

@@ -34,6 +34,8 @@ class Recording {
   // Housekeeping, to be called every 100 ms or so.
   Result<> tick();
 
+  // What this kernel cannot show of all that was asked for, if anything.
+  std::optional<Error> warning() const;
   bool has_live_targets() const;
   Progress progress() const;
   // The calls in flight for over a second, as of the last tick.

@@ -47,8 +47,11 @@ void Scanner::seal_events() {
 }
 
 Result<int64_t> Scanner::scan(uint64_t slow_ns) {
-  auto alive = programs_.scan(slow_ns, [&] { ring_->drain(); });
+  const auto drain = [&] { ring_->drain(); };
+  auto alive = programs_.scan(slow_ns, drain);
+  const auto swept = programs_.sweep(slow_ns, finishing_, drain);
   seal_events();
+  DIO_TRY(swept);
   return alive;
 }
 
