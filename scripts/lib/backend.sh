@@ -155,9 +155,10 @@ wait_for_server() {
 }
 
 # Whether any process of a group still runs. One that has ended but is not yet reaped does not count.
+# A leader shows as ended before its other threads are, and until then its ports stay open.
 group_runs() {
   { cat /proc/[0-9]*/stat 2>/dev/null || true; } | sed 's/.*) //' |
-    awk -v group="$1" '$3 == group && $1 != "Z" { found = 1 } END { exit !found }'
+    awk -v group="$1" '$3 == group && ($1 != "Z" || $18 > 1) { found = 1 } END { exit !found }'
 }
 
 # stop_server SIGNAL

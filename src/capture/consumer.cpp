@@ -22,7 +22,9 @@ Consumer::Consumer(const Options& options, Shared& shared, Spool& spool)
       alarm_latency_ns_(options.alarm_latency_ns != 0 ? options.alarm_latency_ns : UINT64_MAX),
       waker_(eventfd(0, EFD_CLOEXEC)),
       poller_(epoll_create1(EPOLL_CLOEXEC)),
-      decoder_(options.privacy) {}
+      decoder_(options.privacy) {
+  block_.limit_to(options.block_bytes);
+}
 
 Result<std::unique_ptr<Consumer>> Consumer::start(int ring, size_t number, std::vector<int> cpus,
                                                   const Options& options, Shared& shared, Spool& spool) {

@@ -148,6 +148,8 @@ Result<RecordPlan> plan_recording(const Settings& settings) {
   RecordPlan plan{.command = settings.operands, .print = settings.is_on("print"), .quiet = settings.is_on("quiet")};
   DIO_ASSIGN(plan.capture, read_capture(settings));
   DIO_ASSIGN(plan.output, read_output(settings));
+  // A flight recorder drops whole blocks, so each has to be a small part of it.
+  if (plan.output.keep != 0) plan.capture.block_bytes = plan.output.keep / 16;
   DIO_ASSIGN(plan.duration_ns, settings.duration("duration"));
   if (plan.command.empty() && !plan.capture.targets.any()) {
     return Error{.context = "there is nothing to trace",

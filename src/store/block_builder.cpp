@@ -8,6 +8,12 @@ namespace dio::store {
 
 BlockBuilder::BlockBuilder(bool keep_sequences) : keep_sequences_(keep_sequences), call_places_(calls().size(), 0) {}
 
+void BlockBuilder::limit_to(uint64_t bytes) {
+  constexpr uint64_t kBytesAnEvent = 16;
+  full_events_ = std::clamp<uint64_t>(bytes / kBytesAnEvent, 1, full_events_);
+  full_name_bytes_ = std::min(full_name_bytes_, bytes);
+}
+
 uint32_t BlockBuilder::finish_entry(Dictionary& dictionary) {
   const uint32_t index = dictionary.finish_entry();
   name_bytes_ = threads_.bytes().size() + files_.bytes().size() + texts_.bytes().size();

@@ -30,16 +30,19 @@ class BlockBuilder {
   uint32_t place(const File& file);
   void add(const Event& event, Places places);
 
+  // Makes blocks of about `bytes` at most, for a file that is too small for full ones.
+  void limit_to(uint64_t bytes);
+
   uint32_t size() const { return header_.events; }
-  bool full() const { return header_.events >= kFullEvents || name_bytes_ >= kFullNameBytes; }
+  bool full() const { return header_.events >= full_events_ || name_bytes_ >= full_name_bytes_; }
 
   // Compresses the events and starts afresh.
   SealedBlock seal(BlockKind kind = BlockKind::events, int64_t clock_offset_ns = 0);
 
  private:
   // Larger blocks compress no better, and would not fit a core's cache when read.
-  static constexpr uint32_t kFullEvents = 16384;
-  static constexpr size_t kFullNameBytes = 1U << 20;
+  uint64_t full_events_ = 16384;
+  uint64_t full_name_bytes_ = 1U << 20;
 
   ByteWriter& column(Section section) { return columns_[static_cast<size_t>(section)]; }
   uint32_t finish_entry(Dictionary& dictionary);

@@ -1,5 +1,6 @@
 // The program that the tests of `record` trace. Its first argument says what to do, in the current folder.
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -116,6 +117,10 @@ int main(int argc, char** argv) {
   } else if (mode == "waiters" && argc == 3) {
     waiters(argv[2]);
   } else if (mode == "noise" && argc == 3) {
+    // On one CPU, since a ring that is drained late can put older events after the last one.
+    cpu_set_t here{};
+    CPU_SET(sched_getcpu(), &here);
+    sched_setaffinity(0, sizeof here, &here);
     noise(std::stoi(argv[2]), random);
     getxattr("last", "user.noise", nullptr, 0);
   } else if (mode == "burst" && argc == 3) {
