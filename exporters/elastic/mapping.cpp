@@ -46,9 +46,9 @@ Fields event_fields() {
   add(fields, "event.", kNumber, {"duration", "sequence"});
   add(fields, "process.", kNumber, {"pid", "parent.pid", "thread.id"});
   add(fields, "process.", kWord, {"name", "title", "thread.name"});
-  add(fields, "dio.", kWord, {"trace", "source", "category", "uring.mode"});
+  add(fields, "dio.", kWord, {"trace", "source", "category"});
   add(fields, "dio.", kNumber, {"ret", "fd", "size", "offset", "disk_read_bytes", "cpu"});
-  add(fields, "dio.", kTruth, {"offset_uncertain", "restart", "unfinished"});
+  add(fields, "dio.", kTruth, {"offset_uncertain", "restart", "unfinished", "completion_unseen"});
   add_file(fields, "file.", "dio.", "file_tag");
   add_file(fields, "dio.args.file2.", "dio.args.file2.", "tag");
   for (const Parameter& about : parameters()) {

@@ -72,6 +72,14 @@ void put_file(Row& row, const File& file) {
   row.flag(file.path_truncated);
 }
 
+void put_argument(Row& row, const Argument* argument) {
+  if (argument == nullptr) return row.word("");
+  const Parameter& about = parameter(argument->id);
+  if (about.kind == ValueKind::integer) return row.number(static_cast<int64_t>(argument->number));
+  append_value(row.blank(), about, argument->number);
+  row.put_scratch();
+}
+
 }  // namespace
 
 std::string CsvEncoder::heading() {
@@ -80,7 +88,9 @@ std::string CsvEncoder::heading() {
          "event.outcome,event.sequence,dio.source,dio.category,dio.cpu,dio.offset_uncertain,dio.restart,dio.unfinished,"
          "file.type,file.inode,file.device,dio.file_tag,dio.filesystem,dio.label,dio.deleted,dio.path_truncated,"
          "process.parent.pid,process.title,user.id,container.id,host.name,dio.trace,"
-         "process.exit_code,process.args,dio.args\n";
+         "process.exit_code,process.args,dio.args,"
+         "dio.completion_unseen,dio.uring.mode,dio.uring.ring,dio.uring.user_data,dio.uring.file_index,"
+         "dio.uring.opcode,dio.guard.rule,dio.guard.action,dio.uring.flags\n";
 }
 
 void CsvEncoder::append(std::string& out, const Event& event) {
@@ -121,14 +131,22 @@ void CsvEncoder::append(std::string& out, const Event& event) {
   row.name(host_);
   row.name(trace_);
 
-  const Argument* exit_code = event.find(Arg::exit_code);
-  row.number(static_cast<int64_t>(exit_code != nullptr ? exit_code->number : 0), exit_code != nullptr);
+  put_argument(row, event.find(Arg::exit_code));
   constexpr std::string_view kJsonSemicolon = "\\u003b";
   std::string& argv = row.blank();
   if (const Argument* given = event.find(Arg::argv)) json_.append_value_of(argv, *given);
   row.put_scratch(kJsonSemicolon);
   json_.append_args_object(row.blank(), event);
   row.put_scratch(kJsonSemicolon);
+
+  row.flag(event.has(Event::kCompletionUnseen));
+  for (const Arg id :
+       {Arg::request_mode, Arg::ring, Arg::user_data, Arg::file_index, Arg::opcode, Arg::rule, Arg::rule_action}) {
+    put_argument(row, event.find(id));
+  }
+  std::string& flags = row.blank();
+  if (const Argument* given = event.find(Arg::request_flags)) json_.append_value_of(flags, *given);
+  row.put_scratch();
   out.back() = '\n';
 }
 

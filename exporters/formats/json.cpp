@@ -172,16 +172,18 @@ void JsonEncoder::append_dio(std::string& out, const Event& event) {
   if (event.has(Event::kUnfinished)) out += R"("unfinished":true,)"sv;
   if (event.has(Event::kCompletionUnseen)) out += R"("completion_unseen":true,)"sv;
   if (event.file != nullptr) put_details(out, *event.file, R"("file_tag":")");
-  if (!event.args.empty()) {
-    for (const auto& [group, opening] :
-         {std::pair("dio.uring"sv, R"("uring":{)"sv), {"dio.guard"sv, R"("guard":{)"sv}}) {
-      const size_t object = open_object(out, opening);
-      append_arguments(out, event, group);
-      close_object(out, object);
-    }
-  }
+  append_request_members(out, event);
   append_args_member(out, event, R"("args":{)");
   close_object(out, dio);
+}
+
+void JsonEncoder::append_request_members(std::string& out, const Event& event) {
+  if (event.args.empty() || (event.call->source != Source::io_uring && !spec_of(*event.call).has(kOnRing))) return;
+  for (const auto& [group, opening] : {std::pair("dio.uring"sv, R"("uring":{)"sv), {"dio.guard"sv, R"("guard":{)"sv}}) {
+    const size_t object = open_object(out, opening);
+    append_arguments(out, event, group);
+    close_object(out, object);
+  }
 }
 
 void JsonEncoder::append_args_member(std::string& out, const Event& event, std::string_view opening) {

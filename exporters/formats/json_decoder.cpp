@@ -23,6 +23,7 @@ using simdjson::dom::element;
 constexpr auto kTruths = std::to_array<std::pair<std::string_view, Event::Flag>>({
     {"offset_uncertain", Event::kOffsetUncertain},
     {"unfinished", Event::kUnfinished},
+    {"completion_unseen", Event::kCompletionUnseen},
 });
 
 // A field's dotted name, in two parts so that it need not be joined.

@@ -85,11 +85,12 @@ class CallText {
       if (spec_.has(kOpens)) take(Event::kHasFd);  // it is the result
       if (spec_.has(kAccepts)) returned = std::exchange(file2_, nullptr);
     }
-    if (spec_.source == Source::io_uring || spec_.source == Source::aio) (out_ += name_of(spec_.source)) += ':';
+    if (spec_.source == Source::io_uring || spec_.source == Source::aio) begin_request();
     (out_ += spec_.name) += '(';
     first_ = out_.size();
     for (const Slot& slot : spec_.slots) write_slot(slot);
     write_argument(Arg::exit_code);
+    write_argument(Arg::request_flags);
     write_rest();
     out_ += ')';
     write_result();
@@ -99,11 +100,22 @@ class CallText {
  private:
   std::string& next() { return out_.size() == first_ ? out_ : out_ += ", "; }
 
+  // Leaves out what says nothing, and what append_request_notes puts at the end of the line.
+  void begin_request() {
+    (out_ += name_of(spec_.source)) += ':';
+    for (const Argument& argument : event_.args) {
+      const Arg id = argument.id;
+      const bool no_flags = argument.number == 0 && id != Arg::open_flags && parameter(id).kind == ValueKind::flags;
+      if (no_flags || id == Arg::request_mode || id == Arg::rule || id == Arg::rule_action)
+        written_ |= bit_of(argument);
+    }
+  }
+
   bool take(Event::Flag field) { return (std::exchange(fields_, fields_ & ~field) & field) != 0; }
 
   const Argument* write_argument(Arg id, std::string_view prefix = {}) {
     const Argument* argument = event_.find(id);
-    if (argument == nullptr) return nullptr;
+    if (argument == nullptr || (written_ & bit_of(*argument)) != 0) return nullptr;
     written_ |= bit_of(*argument);
     append_argument(next() += prefix, *argument);
     return argument;
@@ -114,6 +126,11 @@ class CallText {
     if (!take(Event::kHasFd)) return;
     append_number(next(), event_.fd);
     append_file(out_, std::exchange(file_, nullptr));
+  }
+
+  void write_fd_or_index() {
+    if (event_.has(Event::kHasFd)) return write_fd();
+    if (write_argument(Arg::file_index, "#") != nullptr) append_file(out_, std::exchange(file_, nullptr));
   }
 
   void write_with_file(Arg id, const File*& file) {
@@ -176,7 +193,7 @@ class CallText {
         // The arguments of process events have no order that anyone knows by heart.
         if (spec_.source != Source::process) write_argument(slot.arg);
         break;
-      case Role::fd: write_fd(); break;
+      case Role::fd: write_fd_or_index(); break;
       case Role::fd2: write_with_file(Arg::fd2, file2_); break;
       case Role::fd_pair: write_fd_pair(); break;
       case Role::dirfd: write_dirfd(); break;
@@ -191,6 +208,7 @@ class CallText {
       case Role::open_how:
         for (const Arg id : {Arg::open_flags, Arg::mode, Arg::resolve}) write_argument(id);
         break;
+      case Role::ring_parameters: write_argument(Arg::setup_flags); break;
       case Role::fcntl_argument: write_fcntl_argument(); break;
       case Role::mapped_address: write_with_file(Arg::memory_address, file_); break;
       case Role::address_in:
@@ -244,6 +262,18 @@ class CallText {
   uint64_t written_ = 0;
 };
 
+void append_request_notes(std::string& out, const Event& event) {
+  if (const Argument* mode = event.find(Arg::request_mode)) {
+    append_argument(out += " [", *mode);
+    out += ']';
+  }
+  if (const Argument* rule = event.find(Arg::rule)) {
+    append_argument(out += " [rule ", *rule);
+    if (const Argument* action = event.find(Arg::rule_action)) append_argument(out += ": ", *action);
+    out += ']';
+  }
+}
+
 }  // namespace
 
 TextEncoder::TextEncoder(const TraceInfo& /*info*/) { tzset(); }
@@ -271,6 +301,7 @@ void TextEncoder::append(std::string& out, const Event& event) {
     append_digits<9>(out += '.', event.duration_ns % kSecond);
     out += '>';
   }
+  if (event.call->source == Source::io_uring) append_request_notes(out, event);
   if (event.has(Event::kUnfinished)) out += " [unfinished]";
   if (event.has(Event::kCompletionUnseen)) out += " [completion not seen]";
   if (event.has(Event::kOffsetUncertain)) out += " [offset uncertain]";

@@ -75,12 +75,16 @@ class alignas(64) Tally {
         files_(options.table_size),
         processes_(options.table_size),
         threads_(options.table_size),
-        faults_(options.table_size) {}
+        faults_(options.table_size),
+        uring_(options.table_size) {}
 
   void add(const EventBatch& batch) {
     batch_files_.assign(batch.files.size(), {});
     batch_threads_.assign(batch.threads.size(), {});
+    const uint64_t on_rings = events_on_rings();
     for (const Event& event : batch.events) add_event(event, batch);
+    // A second pass, so that a batch without rings pays nothing for them.
+    if (events_on_rings() != on_rings) uring_.add(batch.events);
     for (size_t index = 0; index < batch.files.size(); ++index) add_file(batch.files[index], batch_files_[index]);
     for (size_t index = 0; index < batch.threads.size(); ++index) {
       add_thread(batch.threads[index], batch_threads_[index]);
@@ -111,6 +115,7 @@ class alignas(64) Tally {
     processes_.merge(other.processes_);
     threads_.merge(other.threads_);
     faults_.merge(other.faults_);
+    uring_.merge(other.uring_);
     in_flight_.count += other.in_flight_.count;
     for (const CallInFlight& call : other.in_flight_.top) keep_in_flight(call);
   }
@@ -132,9 +137,16 @@ class alignas(64) Tally {
     summary.threads = rank_tasks(threads_, top_);
     summary.major_faults = rank_tasks(faults_, top_);
     summary.in_flight = in_flight_;
+    if (events_on_rings() != 0) summary.io_uring = uring_.summary();
   }
 
  private:
+  uint64_t events_on_rings() const {
+    uint64_t count = 0;
+    for (const CallSpec& call : calls()) count += is_on_ring(call) ? calls_[call.id].count : 0;
+    return count;
+  }
+
   void add_event(const Event& event, const EventBatch& batch) {
     const bool unfinished = event.has(Event::kUnfinished);
     const bool timed = event.has(Event::kHasDuration) && !unfinished;
@@ -216,6 +228,7 @@ class alignas(64) Tally {
   TopTable<uint32_t, TaskRow> processes_;
   TopTable<uint64_t, TaskRow> threads_;
   TopTable<uint32_t, FaultRow> faults_;
+  UringTally uring_;
   Ranking<CallInFlight> in_flight_;
 
   std::vector<Activity> batch_files_;

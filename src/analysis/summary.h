@@ -1,11 +1,13 @@
 // A trace at a glance: its calls, files, threads and losses.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/histogram.h"
 #include "analysis/source.h"
+#include "analysis/uring.h"
 
 namespace dio {
 
@@ -86,6 +88,8 @@ struct Summary {
 
   Ranking<TaskSummary> major_faults;  // processes, by their faults
   Ranking<CallInFlight> in_flight;    // longest first
+
+  std::optional<UringSummary> io_uring;  // if any event is of a ring
 };
 
 struct SummaryOptions {

@@ -1,94 +1,71 @@
 // A summary for scripts. docs/events.md lists its fields.
-#include <fmt/core.h>
-
+#include "analysis/json_object.h"
 #include "analysis/summary.h"
-#include "base/clock.h"
 #include "base/escape.h"
 
 namespace dio {
 namespace {
 
-class Object {
- public:
-  // For a number, a boolean, or text that is JSON already.
-  template <class T>
-  Object& put(std::string_view key, const T& value) {
-    members_ += fmt::format(R"({}"{}":{})", members_.empty() ? "" : ",", key, value);
-    return *this;
-  }
-  Object& name(std::string_view key, std::string_view text) { return text.empty() ? *this : put(key, json_name(text)); }
-  Object& time(std::string_view key, int64_t ns) { return ns == 0 ? *this : name(key, format_timestamp(ns)); }
-  std::string text() const { return "{" + members_ + "}"; }
-
- private:
-  std::string members_;
-};
-
-template <class Rows, class Encode>
-std::string list(const Rows& rows, Encode encode) {
-  std::string items;
-  for (const auto& row : rows) items.append(items.empty() ? "" : ",").append(encode(row));
-  return "[" + items + "]";
-}
-
 std::string trace_json(const TraceInfo& info) {
-  Object trace;
+  JsonObject trace;
   trace.name("id", info.id).name("name", info.name).name("host", info.host).name("kernel", info.kernel);
   trace.name("tracer_version", info.tracer_version).name("targets", info.targets).name("filter", info.filter);
-  if (!info.command.empty()) trace.put("command", list(info.command, json_name));
+  if (!info.command.empty()) trace.put("command", json_list(info.command, json_name));
   trace.time("start", info.start_ns).time("end", info.end_ns).name("stop_reason", info.stop_reason);
   if (info.exit_status) trace.put("exit_status", *info.exit_status);
   if (info.end_ns != 0) trace.put("ring_bytes", info.ring_bytes);
   return trace.text();
 }
 
-void put_losses(Object& out, const Losses& lost) {
-  Object by_cause;
+void put_losses(JsonObject& out, const Losses& lost) {
+  JsonObject by_cause;
   std::vector<std::string> explained;
   for (const LossCause& cause : loss_causes()) {
     if (lost[cause.id] == 0) continue;
     by_cause.put(cause.name, lost[cause.id]);
-    Object loss;
+    JsonObject loss;
     loss.name("cause", cause.name).put("count", lost[cause.id]);
     explained.push_back(loss.name("meaning", cause.meaning).name("advice", cause.advice).text());
   }
-  out.put("lost", lost.total()).put("lost_by_cause", by_cause.text()).put("losses", list(explained, std::identity{}));
+  out.put("lost", lost.total())
+      .put("lost_by_cause", by_cause.text())
+      .put("losses", json_list(explained, std::identity{}));
 }
 
 std::string call_json(const CallSummary& row) {
-  Object call;
+  JsonObject call;
   call.name("name", row.call->name).name("source", name_of(row.call->source));
   call.put("count", row.count).put("errors", row.errors).put("bytes", row.bytes);
   call.put("p50_ns", row.latency.quantile(0.5)).put("p99_ns", row.latency.quantile(0.99));
   return call.put("max_ns", row.latency.max()).put("total_ns", row.total_ns).text();
 }
 
-std::string with_activity(Object& out, const Activity& did) {
+std::string with_activity(JsonObject& out, const Activity& did) {
   out.put("events", did.events).put("errors", did.errors).put("reads", did.reads).put("writes", did.writes);
   out.put("bytes_read", did.bytes_read).put("bytes_written", did.bytes_written);
   return out.put("disk_read_bytes", did.disk_read_bytes).put("total_ns", did.total_ns).text();
 }
 
-Object identify(const TaskSummary& task) {
-  Object out;
+JsonObject identify(const TaskSummary& task) {
+  JsonObject out;
   out.put("pid", task.pid);
   if (task.tid != 0) out.put("tid", task.tid);
   return out.name("name", task.name).name("title", task.title);
 }
 
 std::string file_json(const FileSummary& file) {
-  return with_activity(Object().name("path", file.path), file.activity);
+  return with_activity(JsonObject().name("path", file.path), file.activity);
 }
 
 std::string task_json(const TaskSummary& task) {
-  Object out = identify(task);
+  JsonObject out = identify(task);
   return with_activity(out, task.activity);
 }
 
 std::string faults_json(const TaskSummary& task) { return identify(task).put("count", task.major_faults).text(); }
 
 std::string in_flight_json(const CallInFlight& row) {
-  Object call;
+  JsonObject call;
   call.name("name", row.call->name).name("source", name_of(row.call->source));
   call.put("pid", row.pid).put("tid", row.tid).name("thread_name", row.thread_name).name("file", row.file);
   return call.time("start", row.time_ns).put("duration_ns", row.duration_ns).text();
@@ -97,20 +74,21 @@ std::string in_flight_json(const CallInFlight& row) {
 }  // namespace
 
 std::string summary_json(const Summary& summary) {
-  Object out;
+  JsonObject out;
   out.put("trace", trace_json(summary.info)).put("complete", summary.health.complete());
-  out.put("recording", summary.health.recording).put("damage", list(summary.health.damage, json_name));
+  out.put("recording", summary.health.recording).put("damage", json_list(summary.health.damage, json_name));
   out.put("events", summary.events).put("events_in_trace", summary.health.events);
   out.time("first_event", summary.first_ns).time("last_event", summary.last_ns);
   out.put("events_on_files", summary.events_on_files);
   out.put("events_on_files_with_path", summary.events_on_files_with_path);
   put_losses(out, summary.health.lost);
-  out.put("calls", list(summary.calls, call_json));
+  out.put("calls", json_list(summary.calls, call_json));
+  if (summary.io_uring) out.put("io_uring", uring_json(*summary.io_uring));
 
-  Object counts;
-  Object approximate;
+  JsonObject counts;
+  JsonObject approximate;
   const auto put_ranking = [&](std::string_view key, const auto& ranking, auto encode) {
-    out.put(key, list(ranking.top, encode));
+    out.put(key, json_list(ranking.top, encode));
     counts.put(key, ranking.count);
     if (ranking.approximate) approximate.put(key, ranking.error);
   };

@@ -183,6 +183,7 @@ std::string summary_text(const Summary& summary) {
   add_losses(out, summary.health);
   add_in_flight(out, summary.in_flight);
   add_calls(out, summary.calls);
+  if (summary.io_uring) out += uring_text(*summary.io_uring);
   add_files(out, summary.files);
   add_tasks(out, summary.processes, false);
   // With one thread in each process, it would be the same table again.

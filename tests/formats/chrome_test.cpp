@@ -39,6 +39,15 @@ TEST_F(Chrome, ACallIsACompleteEventExactToTheNanosecond) {
   EXPECT_EQ(simdjson::minify(call["args"]["args"]), R"({"flags":["O_WRONLY"]})");
 }
 
+TEST_F(Chrome, ARequestBeginsAndEndsAndHoldsItsMode) {
+  const Event event = make.request("nop", 0, {{Arg::request_mode, 2}, {Arg::rule, 1}});
+  const simdjson::dom::array entries = entries_of({&event, 1});
+  EXPECT_EQ(std::string_view(entries.at(2)["ph"]), "b");
+  EXPECT_EQ(simdjson::minify(entries.at(2)["args"].value()),
+            R"({"sequence":0,"ret":0,"uring":{"mode":"worker"},"guard":{"rule":1}})");
+  EXPECT_EQ(std::string_view(entries.at(3)["ph"]), "e");
+}
+
 TEST_F(Chrome, NamesEachTrackOnceAndAgainWhenItsNameChanges) {
   std::vector<Event> events;
   for (const char* title : {"/bin/postgres", "/bin/postgres", "postgres: checkpointer", "other"}) {

@@ -89,7 +89,8 @@ TEST(Json, IsValidAndGivesBackHostileNames) {
     ASSERT_EQ(name("/dio/args/file2/label"), event.file2 != nullptr ? event.file2->label : "");
     for (const Argument& argument : event.args) {
       const Parameter& about = parameter(argument.id);
-      const std::string pointer = (about.group == "process" ? "/process/" : "/dio/args/") + std::string(about.name);
+      std::string pointer = "/" + std::string(about.group) + "/" + std::string(about.name);
+      std::ranges::replace(pointer, '.', '/');
       ASSERT_EQ(document.at_pointer(pointer).error(), simdjson::SUCCESS) << pointer;
       ASSERT_TRUE(about.kind != ValueKind::text || name(pointer) == argument.text) << pointer;
     }

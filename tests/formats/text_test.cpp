@@ -81,6 +81,26 @@ TEST_F(Text, ReadsLikeStraceForDescriptorsSocketsAndProcesses) {
   EXPECT_EQ(text("exit", 0, nullptr, {{Arg::exit_code, 2}}), "exit(2)\n");
 }
 
+TEST_F(Text, KeepsARequestShortAndNamesItsMode) {
+  Event event = make.request(
+      "write", 9,
+      {{Arg::rw_flags, 0}, {Arg::user_data, 0x2a}, {Arg::ring, 1}, {Arg::request_flags, 0}, {Arg::request_mode, 0}});
+  event.file = make.file("/x");
+  event.flags |= Event::kHasFd | Event::kHasSize | Event::kHasOffset;
+  event.fd = 3;
+  event.size = 9;
+  EXPECT_EQ(call(event), "io_uring:write(3</x>, 9, @0, user_data=0x2a, ring=1) = 9 <0.000001234> [inline]\n");
+  event.flags = Event::kHasSize | Event::kCompletionUnseen;
+  event.args = make.args({{Arg::request_flags, 0x11},
+                          {Arg::request_mode, 2},
+                          {Arg::rule, 3},
+                          {Arg::rule_action, 0},
+                          {Arg::file_index, 5}});
+  EXPECT_EQ(
+      call(event),
+      "io_uring:write(#5</x>, 9, IOSQE_FIXED_FILE|IOSQE_ASYNC) = ? [worker] [rule 3: log] [completion not seen]\n");
+}
+
 TEST_F(Text, LetsNoControlByteThrough) {
   for (const Event& event : make.random_events(3000)) {
     const std::string text = line(event);

@@ -1,6 +1,7 @@
 // The words of -e, the filter that readers apply, and the list of calls in the docs.
 #include "model/filter.h"
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.h"
@@ -90,11 +91,20 @@ TEST(Filter, GoesByTheTypeOfEitherFile) {
   EXPECT_THAT(failure(parse_file_types(std::array<std::string, 1>{"fifo"})), HasSubstr("pipe"));
 }
 
-TEST(Docs, ListEverySystemCallAndProcessEventWithItsClasses) {
+TEST(CallSet, TakesANameForEverySourceThatHasIt) {
+  const CallSet set = must(parse_call_set(std::array<std::string, 1>{"fsync"}, {}));
+  for (const Source source : {Source::syscall, Source::io_uring, Source::aio})
+    EXPECT_TRUE(set[find_call("fsync", source)->id]);
+  EXPECT_THAT(chosen({"%io_uring"}), UnorderedElementsAre("io_uring_setup", "io_uring_register", "io_uring_enter"));
+  EXPECT_THAT(chosen({"%aio"}), UnorderedElementsAre("io_submit", "io_getevents", "io_pgetevents"));
+}
+
+// The rows of the table under `heading` in docs/calls.md, against those of the call table from `sources`.
+void expect_listed(std::string_view heading, std::initializer_list<Source> sources) {
   using Classes = std::map<std::string_view, std::vector<std::string_view>>;
   std::string page = test::get_file(test::source_path("docs/calls.md"));
   std::erase(page, '`');
-  page.erase(0, page.find("| classes | calls |"));
+  page.erase(0, page.find(heading));
   page.resize(page.find("\n\n"));
   Classes listed;
   for (const std::string_view line : split(page, '\n')) {
@@ -104,9 +114,15 @@ TEST(Docs, ListEverySystemCallAndProcessEventWithItsClasses) {
   }
   Classes table;
   for (const CallSpec& call : calls()) {
-    if (call.source == Source::syscall || call.source == Source::process) table[call.name] = classes_of(call);
+    if (std::ranges::count(sources, call.source) != 0) table[call.name] = classes_of(call);
   }
   EXPECT_THAT(listed, testing::ContainerEq(table));
+}
+
+TEST(Docs, ListEveryCallWithItsClasses) {
+  expect_listed("| classes | calls |", {Source::syscall, Source::process});
+  expect_listed("| classes | io_uring requests |", {Source::io_uring});
+  expect_listed("| classes | AIO requests |", {Source::aio});
 }
 
 }  // namespace

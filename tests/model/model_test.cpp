@@ -11,7 +11,7 @@ namespace dio {
 namespace {
 
 TEST(Parameters, AreInTheOrderOfArg) {
-  ASSERT_GT(parameters().size(), static_cast<size_t>(Arg::content_size));
+  ASSERT_GT(parameters().size(), static_cast<size_t>(Arg::aio_data));
   for (size_t at = 0; at < parameters().size(); ++at) {
     EXPECT_EQ(static_cast<size_t>(parameters()[at].id), at) << parameters()[at].name;
   }
@@ -46,6 +46,7 @@ TEST(Calls, AreFoundByNameAndHaveNoTwoArgumentsOfOneName) {
   for (const CallSpec& call : calls()) {
     EXPECT_EQ(find_call(call.name, call.source), &call) << call.name;
     EXPECT_EQ(&spec_of(call), &call) << call.name;
+    EXPECT_LE(call.arguments.size(), 16U) << call.name << " would not fit a stored event";
     std::set<std::pair<std::string_view, std::string_view>> names{{"dio.args", "file2"}};
     for (const Arg id : call.arguments) {
       EXPECT_TRUE(names.emplace(parameter(id).group, parameter(id).name).second) << call.name << parameter(id).name;

@@ -145,6 +145,8 @@ class Agreement : public KernelTest {
 
     std::map<std::string, std::multimap<int64_t, const Document*>> threads;
     for (const Document& event : events) {
+      // Allowed: strace cannot see a request, only the call that submits it.
+      if (event("dio.source") == "io_uring" || event("dio.source") == "aio") continue;
       // Allowed: a fault is no call.
       if (event("event.action") != "major_faults") threads[event("process.thread.id")].emplace(event.time_ns(), &event);
     }

@@ -55,6 +55,14 @@ Event EventMaker::call(std::string_view name, int64_t ret, const File* file, uin
           .flags = Event::kHasDuration | Event::kHasResult};
 }
 
+Event EventMaker::request(std::string_view name, int64_t ret, std::vector<Argument> arguments, uint64_t duration_ns) {
+  Event event = call("read", ret, nullptr, duration_ns);
+  event.call = find_call(name, Source::io_uring);
+  if (event.call == nullptr) throw std::runtime_error(fmt::format("io_uring has no {}", name));
+  event.args = args(std::move(arguments));
+  return event;
+}
+
 uint64_t EventMaker::random_number() {
   const uint64_t bits = random_();
   const uint64_t magnitude = bits >> below(64);
@@ -92,7 +100,7 @@ const File* EventMaker::random_file() {
 
 Event EventMaker::random_event() {
   const CallSpec& spec = calls()[below(calls().size())];
-  Event event{.call = &spec, .thread = random_thread(), .flags = static_cast<uint32_t>(below(256))};
+  Event event{.call = &spec, .thread = random_thread(), .flags = static_cast<uint32_t>(below(512))};
   if (!event.has(Event::kHasOffset)) event.flags &= ~Event::kOffsetUncertain;
   event.time_ns = kSomeTime + static_cast<int64_t>(below(5000));
   event.cpu = static_cast<uint32_t>(below(300));
@@ -107,7 +115,7 @@ Event EventMaker::random_event() {
   std::vector<Argument> arguments;
   for (const Arg id : spec.arguments) {
     const Parameter& about = parameter(id);
-    if (below(4) == 0) continue;
+    if (below(4) == 0 || arguments.size() == store::kMostEventArguments) continue;
     Argument& argument = arguments.emplace_back(Argument{.id = id});
     if (about.holds_text()) {
       argument.text = about.kind == ValueKind::text ? random_name() : keep(std::string(random_name()) + '\0');

@@ -30,6 +30,8 @@ class EventMaker {
 
   // A call by thread 101 of process 100 that has returned, a microsecond after the last one made.
   Event call(std::string_view name, int64_t ret, const File* file = nullptr, uint64_t duration_ns = 1234);
+  // The same for an io_uring request.
+  Event request(std::string_view name, int64_t ret, std::vector<Argument> arguments, uint64_t duration_ns = 1234);
 
   // Any calls of the table, with extreme numbers and hostile names. Their times are in no order.
   std::vector<Event> random_events(size_t count);
