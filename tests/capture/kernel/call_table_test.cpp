@@ -26,7 +26,10 @@ INSTANTIATE_TEST_SUITE_P(Calls, EveryField, testing::Combine(testing::ValuesIn(c
 TEST(CallTable, EveryRowHasACase) {
   std::set<std::string_view> tested;
   for (const CallCase& call : call_cases()) tested.insert(call.name);
-  for (const CallSpec& call : calls()) EXPECT_TRUE(tested.contains(call.name)) << "add a CALL_CASE for " << call.name;
+  for (const CallSpec& call : calls()) {
+    if (call.source == Source::io_uring || call.source == Source::aio) continue;  // see request_table_test.cpp
+    EXPECT_TRUE(tested.contains(call.name)) << "add a CALL_CASE for " << call.name;
+  }
 }
 
 }  // namespace
