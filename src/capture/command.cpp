@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstring>
 
 #include "base/errors.h"
 #include "base/escape.h"
@@ -47,6 +48,31 @@ bool become(const User& user) {
   setenv("USER", user.name.c_str(), 1);
   setenv("LOGNAME", user.name.c_str(), 1);
   return true;
+}
+
+// An errno value and, if that is 0, a descriptor.
+struct Parcel {
+  int code = 0;
+  iovec data{&code, sizeof code};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+void confine_child(const Command::Confinement& confine, int channel) {
+  Parcel parcel;
+  const Fd made(confine());
+  if (made) {
+    const int fd = made.get();
+    cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
+    header->cmsg_len = CMSG_LEN(sizeof fd);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), &fd, sizeof fd);
+  } else {
+    parcel.code = errno;
+    parcel.message.msg_controllen = 0;
+  }
+  if (sendmsg(channel, &parcel.message, MSG_NOSIGNAL) < 0 || !made) _exit(kNeverRan);
 }
 
 [[noreturn]] void run_child(std::vector<std::string> words, const std::optional<User>& user, int channel) {
@@ -106,7 +132,8 @@ Result<> check_program(const std::string& program) {
   return cannot_run(program, problem);
 }
 
-Result<Command> Command::prepare(const std::vector<std::string>& words, const std::optional<User>& user) {
+Result<Command> Command::prepare(const std::vector<std::string>& words, const std::optional<User>& user,
+                                 const Confinement& confine) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return os_error(errno, "cannot start the command");
@@ -117,9 +144,20 @@ Result<Command> Command::prepare(const std::vector<std::string>& words, const st
     return os_error(errno, "cannot start the command", "the limit on processes may be reached; see ulimit -u");
   if (pid == 0) {
     ours.reset();
+    if (confine) confine_child(confine, theirs.get());
     run_child(words, user, theirs.get());
   }
   return Command(words[0], pid, std::move(ours));
+}
+
+Result<Fd> Command::take_confinement() {
+  Parcel parcel;
+  const ssize_t got = TEMP_FAILURE_RETRY(recvmsg(channel_.get(), &parcel.message, MSG_CMSG_CLOEXEC));
+  const cmsghdr* header = got > 0 ? CMSG_FIRSTHDR(&parcel.message) : nullptr;
+  if (header == nullptr) return os_error(parcel.code != 0 ? parcel.code : EPIPE, "cannot confine the command");
+  int fd = -1;
+  std::memcpy(&fd, CMSG_DATA(header), sizeof fd);
+  return Fd(fd);
 }
 
 Result<> Command::release() {

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,7 +32,14 @@ Result<> check_program(const std::string& program);
 
 class Command {
  public:
-  static Result<Command> prepare(const std::vector<std::string>& words, const std::optional<User>& user);
+  // Runs in the new process, before it changes user. Returns a descriptor for the tracer, or -1 with errno set.
+  using Confinement = std::function<int()>;
+
+  static Result<Command> prepare(const std::vector<std::string>& words, const std::optional<User>& user,
+                                 const Confinement& confine = {});
+
+  // The descriptor that `confine` returned, of which the command keeps no copy. Call it once, before release.
+  Result<Fd> take_confinement();
 
   // Lets it exec. A command that is dropped before this exits without running.
   Result<> release();

@@ -47,6 +47,7 @@ Command export_command();
 Command list_command();
 Command fetch_command();
 Command delete_command();
+Command policy_command();
 Command calls_command();
 Command check_command();
 

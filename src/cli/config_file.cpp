@@ -1,24 +1,18 @@
 #include "cli/config_file.h"
 
-#define TOML_EXCEPTIONS 0
-#define TOML_ENABLE_FORMATTERS 0
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <sstream>
 
 #include "base/errors.h"
 #include "base/escape.h"
-#include "base/fd.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "base/toml_file.h"
 
 // No message here quotes a value or a piece of a line, since either could be a secret.
 namespace dio::cli {
 namespace {
-
-constexpr size_t kLargestFile = 64 * kKiB;
 
 const Option* find_option(std::span<const Command> among, std::string_view name) {
   for (const Command& command : among) {
@@ -79,22 +73,6 @@ Result<Settings::Value> read_value(const Option& option, const toml::node& node,
   return value;
 }
 
-std::string place_of(const std::string& path, const toml::source_region& source) {
-  return fmt::format("{}:{}", printable(path), source.begin.line);
-}
-
-Error syntax_error(const std::string& path, const toml::parse_error& error) {
-  const std::string place = place_of(path, error.source());
-  const auto mentions = [&](std::string_view words) { return error.description().find(words) != std::string::npos; };
-  if (mentions("cannot redefine")) {
-    return {.context = place + ": this key or table was given before",
-            .hint = R"(give it once; several values go in a list, as in path = ["/a", "/b"])"};
-  }
-  if (mentions("utf-8")) return {.context = place + ": this is not UTF-8", .hint = "save the file as UTF-8"};
-  return {.context = fmt::format("{}: this is not valid TOML, at column {}", place, error.source().begin.column),
-          .hint = R"(write key = value, with text, sizes and times in straight quotes, as in buffer = "64MiB")"};
-}
-
 // Checks a command's table, and returns what it sets.
 Result<Settings> read_table(const std::string& path, const toml::key& name, const toml::table& table) {
   const auto owner = std::ranges::find(commands(), name.str(), &Command::name);
@@ -122,20 +100,15 @@ Result<Settings> read_table(const std::string& path, const toml::key& name, cons
 }  // namespace
 
 Result<Settings> read_config_file(const std::string& path, const Command& command) {
-  const auto text = read_file(path, kLargestFile);
-  if (!text) {
-    Error error = text.error();
-    error.hint = "name a TOML file of settings, or leave it out with --no-config";
-    return error;
-  }
-  if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff"))
-    return Error{.context = printable(path) + ":1: this is UTF-16", .hint = "save the file as UTF-8"};
-  const toml::parse_result parsed = toml::parse(*text);
-  if (!parsed) return syntax_error(path, parsed.error());
+  const TomlHints hints{
+      .unreadable = "name a TOML file of settings, or leave it out with --no-config",
+      .repeated_key = R"(give it once; several values go in a list, as in path = ["/a", "/b"])",
+      .bad_syntax = R"(write key = value, with text, sizes and times in straight quotes, as in buffer = "64MiB")"};
+  DIO_ASSIGN(const toml::table file, read_toml_file(path, hints));
 
   Settings shared;
   Settings own;
-  for (const auto& [key, node] : parsed.table()) {
+  for (const auto& [key, node] : file) {
     const Option* ours = find_option({&command, 1}, key);
     const Option* option = ours != nullptr ? ours : find_option(commands(), key);
     if (node.is_table() && option == nullptr) {

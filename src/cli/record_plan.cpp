@@ -96,6 +96,22 @@ Result<capture::Options> read_capture(const Settings& settings) {
   return options;
 }
 
+Result<> add_policy(const Settings& settings, RecordPlan& plan) {
+  if (plan.command.empty() || plan.capture.targets.any()) {
+    return settings.blame("guard", Error{.context = "only a command that dio-trace starts can be guarded",
+                                         .hint = "give a command after --, and no running processes to trace"});
+  }
+  DIO_ASSIGN(guard::Policy policy, guard::read_policy(settings.text("guard")));
+  if (!policy.rules.empty() && plan.duration_ns != 0) {
+    return settings.blame("duration", Error{.context = "the policy's rules would end with the recording",
+                                            .hint = "leave it out; --keep SIZE bounds the trace without ending it"});
+  }
+  plan.capture.rules = policy.rules;
+  plan.capture.report_denials = true;
+  plan.policy = std::move(policy);
+  return {};
+}
+
 }  // namespace
 
 std::optional<store::Owner> sudo_user() {
@@ -113,6 +129,7 @@ std::vector<OptionGroup> record_options() {
       {"The command",
        {
            {"user", 'u', "USER", "run it as this user"},
+           {"guard", 0, "POLICY", "hold its use of io_uring, and that of its descendants, to this TOML file"},
            {"follow-forks", 'f', "", "follow its threads and children, which is always so"},
        }},
       target_options(),
@@ -151,6 +168,7 @@ Result<RecordPlan> plan_recording(const Settings& settings) {
   // A flight recorder drops whole blocks, so each has to be a small part of it.
   if (plan.output.keep != 0) plan.capture.block_bytes = plan.output.keep / 16;
   DIO_ASSIGN(plan.duration_ns, settings.duration("duration"));
+  if (settings.has("guard")) DIO_TRY(add_policy(settings, plan));
   if (plan.command.empty() && !plan.capture.targets.any()) {
     return Error{.context = "there is nothing to trace",
                  .hint = "give a command, as in 'dio-trace record -- ls', or a running process with -p PID"};

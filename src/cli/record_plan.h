@@ -5,6 +5,7 @@
 #include "capture/options.h"
 #include "cli/command.h"
 #include "cli/shipping_plan.h"
+#include "guard/policy.h"
 #include "store/writer.h"
 
 namespace dio::cli {
@@ -12,6 +13,7 @@ namespace dio::cli {
 struct RecordPlan {
   std::vector<std::string> command;  // may be empty
   std::optional<capture::User> user;
+  std::optional<guard::Policy> policy;
   capture::Options capture;
   store::WriterOptions output;
   TraceInfo info;

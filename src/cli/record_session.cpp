@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/clock.h"
@@ -14,6 +15,8 @@
 #include "cli/shipment.h"
 #include "cli/signals.h"
 #include "cli/snapshots.h"
+#include "guard/listener.h"
+#include "guard/seccomp_filter.h"
 
 namespace dio::cli {
 namespace {
@@ -23,8 +26,12 @@ constexpr int kTickMs = 100;
 class Session {
  public:
   Session(const RecordPlan& plan, std::optional<capture::Command> command, Signals signals,
-          std::unique_ptr<capture::Recording> recording)
-      : plan_(plan), command_(std::move(command)), signals_(std::move(signals)), recording_(std::move(recording)) {
+          std::unique_ptr<capture::Recording> recording, std::unique_ptr<guard::Listener> listener)
+      : plan_(plan),
+        command_(std::move(command)),
+        signals_(std::move(signals)),
+        recording_(std::move(recording)),
+        listener_(std::move(listener)) {
     if (plan.shipping) shipment_.emplace(*plan.shipping);
     if (plan.print) printer_.emplace(plan.output.path);
     if (plan.output.keep != 0) snapshots_.emplace(plan.output);
@@ -41,6 +48,7 @@ class Session {
     while (!(stop_reason = step())) {
     }
     set_live_line({});
+    if (!plan_.capture.rules.empty() && (command_runs() || recording_->has_live_targets())) end_rules();
     if (snapshots_) take_snapshot(true);
     if (const auto finished = recording_->finish(shell_status(), *stop_reason); !finished) fail(finished.error());
     printer_.reset();
@@ -69,6 +77,20 @@ class Session {
   void fail(const Error& error) {
     say(error);
     failed_ = true;
+  }
+
+  // The rules live in the recording's kernel programs, and are about to end before those that they watch.
+  void end_rules() {
+    listener_.reset();
+    const bool kills = command_runs() && std::ranges::any_of(plan_.capture.rules, &capture::RequestRule::kills);
+    if (kills) {
+      kill(command_->pid(), SIGKILL);
+      while (command_runs()) take_signal(kTickMs);
+    }
+    fail({.context = "the policy's rules end with the recording",
+          .cause = fmt::format("{}what still runs gets no new ring, and only the lists hold for those it has",
+                               kills ? "the command was killed; " : ""),
+          .hint = "let the recording last as long as the command; --keep SIZE bounds the trace without ending it"});
   }
 
   Result<int> never_ran(const Error& error) {
@@ -137,6 +159,7 @@ class Session {
   std::optional<capture::Command> command_;
   Signals signals_;
   std::unique_ptr<capture::Recording> recording_;
+  std::unique_ptr<guard::Listener> listener_;  // null without a policy
   std::optional<Shipment> shipment_;
   std::optional<LivePrinter> printer_;
   std::optional<Snapshots> snapshots_;
@@ -149,6 +172,20 @@ class Session {
   bool failed_ = false;
 };
 
+Result<capture::Command> prepare_command(const RecordPlan& plan) {
+  if (!plan.policy) return capture::Command::prepare(plan.command, plan.user);
+  DIO_TRY(guard::check_surroundings());
+  return capture::Command::prepare(plan.command, plan.user, [&] { return guard::install_filter(*plan.policy); });
+}
+
+Result<std::unique_ptr<guard::Listener>> start_guard(const guard::Policy& policy, capture::Command& command) {
+  auto notifications = command.take_confinement();
+  if (notifications) return guard::Listener::start(policy, *std::move(notifications));
+  Error error = notifications.error();
+  error.hint = "the guard needs a seccomp listener, and a process can have only one: run it outside any other";
+  return error;
+}
+
 }  // namespace
 
 Result<int> run_recording(const RecordPlan& plan) {
@@ -158,13 +195,17 @@ Result<int> run_recording(const RecordPlan& plan) {
       say(runnable.error());
       return capture::shell_status(runnable.error());
     }
-    DIO_ASSIGN(command, capture::Command::prepare(plan.command, plan.user));
+    DIO_ASSIGN(command, prepare_command(plan));
   }
   if (plan.shipping) DIO_TRY(elastic::check_export(plan.shipping->options));
   DIO_ASSIGN(Signals signals, Signals::catch_all({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD}));
+  std::unique_ptr<guard::Listener> listener;
+  if (plan.policy && command) {
+    DIO_ASSIGN(listener, start_guard(*plan.policy, *command));
+  }
   DIO_ASSIGN(auto recording,
              capture::Recording::start(plan.capture, plan.output, plan.info, command ? command->pid() : 0));
-  return Session(plan, std::move(command), std::move(signals), std::move(recording)).run();
+  return Session(plan, std::move(command), std::move(signals), std::move(recording), std::move(listener)).run();
 }
 
 }  // namespace dio::cli

@@ -12,6 +12,7 @@ dio_guest_test(cli_record --with $<TARGET_FILE:cli_workload>)
 # That test needs a trace of 48 MiB, which takes minutes under emulation, and no kernel program has a part in it.
 set_property(TEST cli_record_on_6.1 cli_record_on_6.12 APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-*PageCache")
 dio_guest_test(cli_permissions)
+dio_guest_test(guard --with $<TARGET_FILE:guard_workload> --with ${PROJECT_SOURCE_DIR}/examples/ringguard.toml)
 
 # These watch or change the whole machine, so they are no tests of the host, and their main refuses to run there.
 add_library(dio_guest_fixture OBJECT main.cpp fixture.cpp)

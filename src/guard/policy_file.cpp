@@ -1,0 +1,193 @@
+// Reads a policy from its TOML file.
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "base/toml_file.h"
+#include "guard/policy.h"
+#include "model/paths.h"
+
+namespace dio::guard {
+namespace {
+
+using capture::RequestRule;
+
+constexpr auto kRuleKeys = std::to_array<std::string_view>(
+    {"action", "opcode", "linked-after", "flags", "min-length", "max-length", "fd", "path"});
+
+class Reader {
+ public:
+  explicit Reader(const std::string& path) : path_(path) {}
+
+  Result<Policy> policy(const toml::table& table) const {
+    std::vector<std::string> keys{"rule"};
+    for (const Kind kind : kKinds) keys.insert(keys.end(), {key_of("allow", kind), key_of("deny", kind)});
+    DIO_TRY(check_keys(table, std::vector<std::string_view>(keys.begin(), keys.end()), "a policy"));
+    Policy policy;
+    for (const Kind kind : kKinds) {
+      DIO_ASSIGN(policy.allowed[kind], allowed(table, kind));
+    }
+    if (const toml::node* list = table.get("rule")) {
+      DIO_ASSIGN(policy.rules, rules(*list));
+    }
+    return policy;
+  }
+
+ private:
+  static std::string key_of(std::string_view verb, Kind kind) {
+    return fmt::format("{}{}", verb, vocabulary(kind).key_suffix);
+  }
+
+  Error wrong(const toml::node& node, std::string_view what, std::string hint) const {
+    return {.context = fmt::format("{}: {}", place_of(path_, node.source()), what), .hint = std::move(hint)};
+  }
+
+  Result<> check_keys(const toml::table& table, std::span<const std::string_view> known, std::string_view owner) const {
+    for (const auto& [key, node] : table) {
+      if (std::ranges::count(known, key.str()) != 0) continue;
+      const bool is_misplaced =
+          known.data() == kRuleKeys.data() && (key.str().starts_with("allow") || key.str().starts_with("deny"));
+      return wrong(
+          node, fmt::format("{} has no key '{}'", owner, printable(key)),
+          is_misplaced ? "move it above the first [[rule]]" : fmt::format("did you mean '{}'?", nearest(key, known)));
+    }
+    return {};
+  }
+
+  Result<size_t> member(const toml::node& node, Kind kind) const {
+    const Vocabulary& known = vocabulary(kind);
+    if (!node.is_string()) {
+      return wrong(node, fmt::format("this is not the name of any {}", known.noun),
+                   fmt::format(R"(write names in quotes, as in ["{}"])", known.words[0].name));
+    }
+    const std::string& given = node.as_string()->get();
+    const std::string lower = to_lower(given);
+    std::vector<std::string_view> names;
+    for (const Word& word : known.words) {
+      if (lower == word.name || given == word.kernel_name) return word.member;
+      names.insert(names.end(), {word.name, word.kernel_name});
+    }
+    return wrong(node, fmt::format("there is no {} '{}'", known.noun, printable(given)),
+                 fmt::format("did you mean '{}'?", nearest(given, names)));
+  }
+
+  // One name, or a list of them.
+  Result<Set> members(const toml::node& node, Kind kind, const Set& possible = Set().set()) const {
+    std::vector<const toml::node*> items{&node};
+    if (const toml::array* list = node.as_array()) {
+      items.clear();
+      for (const toml::node& item : *list) items.push_back(&item);
+    }
+    Set set;
+    for (const toml::node* item : items) {
+      DIO_ASSIGN(const size_t found, member(*item, kind));
+      if (!possible[found]) {
+        return wrong(*item, fmt::format("a guarded ring cannot have '{}'", item->as_string()->get()),
+                     "leave it out; a program that asks for it gets EINVAL, as from an older kernel");
+      }
+      set.set(found);
+    }
+    return set;
+  }
+
+  Result<Set> allowed(const toml::table& table, Kind kind) const {
+    const toml::node* allow = table.get(key_of("allow", kind));
+    const toml::node* deny = table.get(key_of("deny", kind));
+    if (allow != nullptr && deny != nullptr) {
+      return wrong(*deny, fmt::format("{} and {} do not go together", key_of("allow", kind), key_of("deny", kind)),
+                   "keep one: an allowlist denies all that it does not name");
+    }
+    if (allow != nullptr) return members(*allow, kind, on_offer(kind));
+    if (deny == nullptr) return on_offer(kind);
+    DIO_ASSIGN(const Set denied, members(*deny, kind));
+    return on_offer(kind) & ~denied;
+  }
+
+  // An empty list would read as "none" and match all.
+  Result<Set> condition(const toml::node* node, Kind kind) const {
+    if (node == nullptr) return Set();
+    DIO_ASSIGN(const Set set, members(*node, kind));
+    if (set.none()) return wrong(*node, "this list is empty", "name at least one, or leave the key out");
+    return set;
+  }
+
+  Result<uint64_t> length(const toml::node* node, uint64_t otherwise) const {
+    if (node == nullptr) return otherwise;
+    if (const auto* bytes = node->as_integer(); bytes != nullptr && bytes->get() >= 0)
+      return static_cast<uint64_t>(bytes->get());
+    if (const auto* text = node->as_string()) {
+      if (auto size = parse_size(text->get())) return size;
+    }
+    return wrong(*node, "this is not a length", R"(give a number of bytes, or a size such as "16MiB")");
+  }
+
+  Result<> read_file_conditions(const toml::table& table, RequestRule& rule) const {
+    if (const toml::node* fd = table.get("fd")) {
+      rule.invalid_fd = fd->value_exact<std::string>() == "invalid";
+      if (fd->is_integer()) rule.fd = fd->value<int32_t>();
+      if (!rule.invalid_fd && !rule.fd)
+        return wrong(*fd, "this is not a descriptor", R"(give its number, or "invalid" for any that is not open)");
+    }
+    if (const toml::node* path = table.get("path")) {
+      const std::string text = path->value_exact<std::string>().value_or("");
+      if (!text.starts_with('/') || text.size() > kLongestPath || text.find('\0') != std::string::npos)
+        return wrong(*path, "this is not an absolute path", R"(give a file or folder, as in path = "/etc")");
+      join_path(rule.path, "/", text);
+    }
+    return {};
+  }
+
+  Result<RequestRule> rule(const toml::table& table) const {
+    DIO_TRY(check_keys(table, kRuleKeys, "a rule"));
+    const toml::node* action = table.get("action");
+    const std::string verb = table["action"].value_or("");
+    if (verb != "log" && verb != "kill") {
+      return wrong(action != nullptr ? *action : table, R"(a rule needs action = "log" or "kill")",
+                   "a rule cannot stop a request; to do that, put its opcode in deny, above the first [[rule]]");
+    }
+    RequestRule rule{.kills = verb == "kill"};
+    DIO_ASSIGN(rule.opcodes, condition(table.get("opcode"), kOpcode));
+    DIO_ASSIGN(rule.linked_after, condition(table.get("linked-after"), kOpcode));
+    DIO_ASSIGN(const Set flags, condition(table.get("flags"), kRequestFlag));
+    rule.flags = static_cast<uint8_t>(flags.to_ulong());
+    DIO_ASSIGN(rule.min_length, length(table.get("min-length"), 0));
+    DIO_ASSIGN(rule.max_length, length(table.get("max-length"), UINT64_MAX));
+    if (rule.min_length > rule.max_length)
+      return wrong(table, "this rule can never match", "make min-length no more than max-length");
+    DIO_TRY(read_file_conditions(table, rule));
+    return rule;
+  }
+
+  Result<std::vector<RequestRule>> rules(const toml::node& list) const {
+    if (!list.is_array_of_tables()) return wrong(list, "this is not a list of rules", "begin each rule with [[rule]]");
+    std::vector<RequestRule> found;
+    for (const toml::node& item : *list.as_array()) {
+      if (found.size() == capture::kMostRequestRules) {
+        return wrong(item, fmt::format("a policy has at most {} rules", capture::kMostRequestRules),
+                     "give one rule several opcodes");
+      }
+      DIO_ASSIGN(found.emplace_back(), rule(*item.as_table()));
+    }
+    return found;
+  }
+
+  const std::string& path_;
+};
+
+}  // namespace
+
+Result<Policy> read_policy(const std::string& path) {
+  const TomlHints hints{
+      .unreadable = "name a TOML file, such as one that 'dio-trace policy' printed",
+      .repeated_key = "give it once, with all its names in one list; each rule begins with [[rule]]",
+      .bad_syntax = R"(write key = value, with names in straight quotes, as in deny = ["unlinkat", "splice"])"};
+  DIO_ASSIGN(const toml::table table, read_toml_file(path, hints));
+  // More likely the output of a command that failed than a wish to allow everything.
+  if (table.empty()) {
+    return Error{.context = printable(path) + " has no list and no rule",
+                 .hint = "add one, or write deny = [] to allow every opcode"};
+  }
+  return Reader(path).policy(table);
+}
+
+}  // namespace dio::guard

@@ -1,0 +1,28 @@
+// Makes rings on which the kernel itself refuses what a policy does not allow.
+#pragma once
+
+#include <linux/io_uring.h>
+
+#include "base/fd.h"
+#include "guard/identity.h"
+#include "guard/policy.h"
+
+namespace dio::guard {
+
+class RingMaker {
+ public:
+  // Fits the policy's lists to this kernel, on a trial ring. Fails if the kernel cannot enforce them.
+  static Result<RingMaker> create(const Policy& policy);
+
+  // As io_uring_setup would for `caller`. An error's code is the one for the caller.
+  Result<Fd> make(const Identity& caller, uint32_t entries, io_uring_params& parameters) const;
+
+ private:
+  RingMaker(std::vector<io_uring_restriction> restrictions, uint32_t setup_flags)
+      : restrictions_(std::move(restrictions)), setup_flags_(setup_flags) {}
+
+  std::vector<io_uring_restriction> restrictions_;
+  uint32_t setup_flags_;
+};
+
+}  // namespace dio::guard
