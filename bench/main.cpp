@@ -42,7 +42,7 @@ void add_choice(CLI::App& app, const std::string& flags, const std::string& help
 std::string describe_workloads() {
   std::string text = "Workloads, with their default sizes:\n";
   for (const Workload& row : workloads()) {
-    text += fmt::format("  {:<9}{} ({})\n", row.name, row.description, format_count(row.default_operations));
+    text += fmt::format("  {:<12}{} ({})\n", row.name, row.description, format_count(row.default_operations));
   }
   return text + "\nstrace takes minutes a round at these sizes. The other tracers need root.";
 }
@@ -70,7 +70,10 @@ Result<std::vector<Comparison>> compare_all(std::span<const Workload> chosen, Pl
 int run_harness(int argc, char** argv) {
   const auto here = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   const char* temporary = std::getenv("TMPDIR");
-  Plan plan{.programs = {.dio_trace = here.parent_path() / "dio-trace", .preads = here / "dio-bench-preads"},
+  Plan plan{.programs = {.dio_trace = here.parent_path() / "dio-trace",
+                         .preads = here / "dio-bench-preads",
+                         .uring = here / "dio-bench-uring",
+                         .policy = here / "deny.toml"},
             .scratch = temporary != nullptr && *temporary != '\0' ? temporary : "/tmp",
             .rounds = 3};
   Words workload_names;

@@ -14,6 +14,8 @@ using Words = std::vector<std::string>;
 struct Programs {
   std::string dio_trace;
   std::string preads;
+  std::string uring;
+  std::string policy;  // for dio-trace's guard
 };
 
 struct Run {

@@ -47,6 +47,14 @@ Words perf_prefix(const Run& run) {
 
 Words dio_trace_prefix(const Run& run) { return {run.programs.dio_trace, "record", "-o", trace_path(run), "--"}; }
 
+Words dio_guard_prefix(const Run& run) {
+  return {run.programs.dio_trace, "record", "-o", trace_path(run), "--guard", run.programs.policy, "--"};
+}
+
+Words dio_guard_only_prefix(const Run& run) {
+  return {run.programs.dio_trace, "record", "-o", trace_path(run), "--guard", run.programs.policy, "-e", "none", "--"};
+}
+
 Result<EventCounts> dio_trace_count(const Run& run) {
   DIO_ASSIGN(const std::string output, output_of({run.programs.dio_trace, "summary", trace_path(run), "--json"}, run));
   simdjson::dom::parser parser;
@@ -62,6 +70,8 @@ Result<EventCounts> dio_trace_count(const Run& run) {
 constexpr Tracer kUntraced = {.name = "none", .prefix = no_prefix};
 constexpr std::array kTracers = {
     Tracer{.name = "dio-trace", .prefix = dio_trace_prefix, .count = dio_trace_count},
+    Tracer{.name = "dio-guard", .prefix = dio_guard_prefix, .count = dio_trace_count},
+    Tracer{.name = "dio-guard-only", .prefix = dio_guard_only_prefix},
     Tracer{.name = "perf-record", .prefix = perf_prefix},
     Tracer{.name = "strace", .prefix = strace_prefix, .count = strace_count},
 };

@@ -27,7 +27,13 @@ Words preads_command(const Run& run) {
   return {run.programs.preads, run.folder + "/blocks", std::to_string(run.operations)};
 }
 
-std::optional<Timing> preads_timing(std::string_view output) {
+Words uring_copy_command(const Run& run) {
+  return {run.programs.uring, "copy", std::to_string(run.operations), run.folder};
+}
+
+Words uring_nop_command(const Run& run) { return {run.programs.uring, "nop", std::to_string(run.operations)}; }
+
+std::optional<Timing> calls_timing(std::string_view output) {
   const auto calls = number_before(" calls", output);
   const auto elapsed = number_before(" ns", output);
   if (!calls || !elapsed) return std::nullopt;
@@ -68,13 +74,23 @@ constexpr std::array kWorkloads = {
              .description = "cached 4 KiB preads on one thread",
              .default_operations = 5'000'000,
              .command = preads_command,
-             .read_timing = preads_timing},
+             .read_timing = calls_timing},
     Workload{.name = "rocksdb",
              .description = "db_bench readrandomwriterandom, 8 clients, half reads",
              .default_operations = 1'000'000,
              .prepare = rocksdb_fill,
              .command = rocksdb_command,
              .read_timing = rocksdb_timing},
+    Workload{.name = "uring-copy",
+             .description = "a cached 64 MiB file copied over and over through io_uring, in 32 KiB requests",
+             .default_operations = 100'000,
+             .command = uring_copy_command,
+             .read_timing = calls_timing},
+    Workload{.name = "uring-nop",
+             .description = "io_uring NOPs, 32 to a system call",
+             .default_operations = 1'000'000,
+             .command = uring_nop_command,
+             .read_timing = calls_timing},
 };
 
 }  // namespace

@@ -53,6 +53,17 @@ TEST_F(Harness, DioTraceKeepsEveryPread) {
   EXPECT_EQ(count_at(pread, "/tracers/1/lost"), 0U);
 }
 
+TEST_F(Harness, DioTraceKeepsEveryRequestOfTheRingWorkloads) {
+  DIO_NEEDS(geteuid() == 0 && std::filesystem::exists(build_path("dio-trace")), "root and a built dio-trace");
+  for (const char* workload : {"uring-copy", "uring-nop"}) {
+    const auto ring = results({"-w", workload, "-t", "dio-trace,dio-guard,dio-guard-only", "-n", "1000", "-r", "1"});
+    EXPECT_EQ(count_at(ring, "/calls"), 1000U);
+    for (const char* events : {"/tracers/1/events", "/tracers/2/events"}) {
+      EXPECT_THAT(count_at(ring, events), testing::AllOf(testing::Ge(1000U), testing::Lt(1400U))) << workload;
+    }
+  }
+}
+
 TEST_F(Harness, RocksdbDoesTheOperationsAskedFor) {
   DIO_NEEDS(installed("strace") && installed("db_bench"), "strace and db_bench");
   const auto rocksdb = results({"-w", "rocksdb", "-t", "strace", "-n", "1600", "-r", "1"});
