@@ -6,17 +6,6 @@
 
 #define MAX_AIO_BATCH 65536
 
-struct user_iocb {
-  __u64 data;
-  __u32 key;
-  __u32 rw_flags;
-  __u16 opcode;
-  __u16 priority;
-  __s32 fd;
-  __u64 buffer;
-  __u64 size;
-  __u64 offset;
-};
 struct user_io_event {
   __u64 data;
   __u64 iocb;
@@ -29,8 +18,9 @@ INLINE __u64 aio_key(const struct call* call, __u64 iocb, __u64 data) {
   return mix(mix(mix(bpf_get_current_pid_tgid() >> 32, call->record.args[0]), iocb), data) >> 1;
 }
 
-// The key of one of io_submit's requests, or 0 if it cannot be read.
-INLINE __u64 read_iocb(const struct call* call, __u64 index, struct user_iocb* iocb) {
+// Reads one of io_submit's requests into the call. Returns its key, or 0 if it cannot be read.
+INLINE __u64 read_iocb(struct call* call, __u64 index) {
+  struct user_iocb* iocb = &call->iocb;
   __u64 address = 0;
   if (bpf_probe_read_user(&address, sizeof address, (const void*)(call->record.args[2] + index * sizeof address)) ||
       bpf_probe_read_user(iocb, sizeof *iocb, (const void*)address)) {
@@ -41,26 +31,26 @@ INLINE __u64 read_iocb(const struct call* call, __u64 index, struct user_iocb* i
 
 static long submit_step(__u64 step, struct call** context) {
   struct call* call = *context;
-  struct user_iocb iocb;
-  const __u64 key = read_iocb(call, call->iocbs_noted, &iocb);
+  const struct user_iocb* iocb = &call->iocb;
+  const __u64 key = read_iocb(call, call->iocbs_noted);
   if (!key) return 1;
   call->iocbs_noted++;
   retire_earlier(key);
-  const struct dio_plan* plan = (const struct dio_plan*)&settings.aio_plans[AT_MOST(iocb.opcode, DIO_AIO_OPCODES)];
+  const struct dio_plan* plan = (const struct dio_plan*)&settings.aio_plans[AT_MOST(iocb->opcode, DIO_AIO_OPCODES)];
   PIN(plan);
   struct request* request = plan->call ? draft_request() : 0;
   if (!request) return 0;
   __builtin_memcpy(&request->call.plan, __builtin_assume_aligned(plan, 8), sizeof *plan);
   __u64* args = request->call.record.args;
-  args[0] = iocb.fd;
-  args[1] = iocb.buffer;
-  args[2] = iocb.size;
-  args[3] = iocb.offset;
-  args[4] = iocb.rw_flags;
-  args[DIO_USER_DATA] = iocb.data;
+  args[0] = iocb->fd;
+  args[1] = iocb->buffer;
+  args[2] = iocb->size;
+  args[3] = iocb->offset;
+  args[4] = iocb->rw_flags;
+  args[DIO_USER_DATA] = iocb->data;
   request->key = key;
   if (begin_request(request)) {
-    keep_request(request, false);
+    keep_draft(false);
   } else {
     count_loss(DIO_NO_MEMORY);
   }
@@ -69,8 +59,7 @@ static long submit_step(__u64 step, struct call** context) {
 
 static long withdraw_step(__u64 step, struct call** context) {
   struct call* call = *context;
-  struct user_iocb iocb;
-  const __u64 key = read_iocb(call, --call->iocbs_noted, &iocb);
+  const __u64 key = read_iocb(call, --call->iocbs_noted);
   struct request* request = bpf_map_lookup_elem(&requests, &key);
   if (!request || !claim_request(request)) return 0;
   forget_request(request);

@@ -11,6 +11,7 @@
 struct request {
   struct call call;
   struct identity identity;
+  __u64 submission[8];  // a copy of the program's entry, for which the stack has no room
   __u64 key;
   __u64 context;   // its ring, or 0 for AIO
   __u64 files[2];  // those that a descriptor does not give: registered ones, and later the one that an open made
@@ -150,8 +151,10 @@ INLINE void forget_request(const struct request* request) {
   }
 }
 
-// Keeps a begun request until it ends. With `outlives_files` they are described now, while they are surely there.
-CHECKED_ONCE int keep_request(struct request* request, int outlives_files) {
+// Keeps the task's draft until it ends. With `outlives_files` they are described now, while they are surely there.
+CHECKED_ONCE int keep_draft(int outlives_files) {
+  // Not an argument, which Linux 6.1 would not take as the value of a map.
+  struct request* request = STORAGE_OF(&drafts, bpf_get_current_task_btf());
   if (!request) return 0;
   struct call* call = &request->call;
   bool kept = true;
@@ -169,7 +172,7 @@ CHECKED_ONCE int keep_request(struct request* request, int outlives_files) {
   return 0;
 }
 
-// Brings back what keep_request put aside into the current task's buffers. False if there is no memory for that.
+// Brings back what keep_draft put aside into the current task's buffers. False if there is no memory for that.
 CHECKED_ONCE int unstash(const struct request* request) {
   if (!request) return false;
   for (int which = 0; which < 2; which++) {
@@ -190,16 +193,24 @@ CHECKED_ONCE int unstash(const struct request* request) {
   return true;
 }
 
-// Makes the event of a request whose result, or lack of one, is set, and whose texts are in the task's buffers.
-CHECKED_ONCE int send_request(struct request* request, __u32 ring) {
+// Drops the files that are gone, and takes in the one that the request made.
+CHECKED_ONCE int settle_request_files(struct request* request) {
   if (!request) return 0;
   struct call* call = &request->call;
   for (int which = 0; which < 2; which++) {
     struct target* target = &call->targets[which];
-    if (!target->described && life_of(target) != request->lives[which]) target->dentry = 0;
+    if (target->dentry && !target->described && life_of(target) != request->lives[which]) target->dentry = 0;
     if (request->files[which]) take_file(call, which, request->files[which]);
     if (target->dentry) identify(target, call->task);
   }
+  return 0;
+}
+
+// Makes the event of a request whose result, or lack of one, is set, and whose texts are in the task's buffers.
+CHECKED_ONCE int send_request(struct request* request, __u32 ring) {
+  if (!request) return 0;
+  struct call* call = &request->call;
+  settle_request_files(request);
   if (!request->forced) {
     if (call->plan.traits & DIO_SILENT || !passes_result_filters(&call->record.head)) return 0;
     if (files_are_filtered() && !passes_file_filters(call)) return 0;

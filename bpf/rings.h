@@ -81,15 +81,6 @@ INLINE bool send_brief(struct call* call, const struct identity* identity, __u32
   return true;
 }
 
-// How one record uses the slots of its thread and its two files, indexed by dio_part. A key of 0 uses none.
-struct slot_uses {
-  __u64 keys[3];
-  __u64 indexes[3];  // into both tables as one
-  __u64 seen[3];
-  __u32 claimed;
-  __u32 named;
-};
-
 INLINE __u64* slot_at(struct ring_tables* tables, __u64 index) {
   return (__u64*)((char*)tables->threads + AT_MOST(index, DIO_THREAD_SLOTS + DIO_FILE_SLOTS - 1) * 8);
 }
@@ -112,9 +103,8 @@ INLINE bool claim(struct slot_uses* uses, struct ring_tables* tables, int part) 
 #define MAX_CACHED_PATH 512
 
 // Decides whether the record names one of its files or describes it. False if there is no memory to describe it.
-CHECKED_ONCE int prepare_file(struct call* call, struct slot_uses* uses, __u32 index, int which, int use_slots) {
-  struct ring_tables* tables = bpf_map_lookup_elem(&ring_tables, &index);
-  if (!call || !uses || !tables) return false;
+INLINE bool prepare_file(struct call* call, struct ring_tables* tables, int which, int use_slots) {
+  struct slot_uses* uses = &call->slot_uses;
   const __u64 side = MASKED(which, 1);
   const __u64 part = DIO_PART_FILE + side;
   struct target* target = &call->targets[side];
@@ -193,12 +183,15 @@ CHECKED_ONCE int try_long(struct call* call, struct identity* identity, __u32 in
   struct ring_tables* tables = bpf_map_lookup_elem(&ring_tables, &index);
   if (!call || !identity || !tables) return NO_BUFFER;
   struct dio_long_record* record = &call->record;
-  struct slot_uses uses = {.keys = {use_slots ? identity->key : 0}, .indexes = {thread_slot(identity)}};
+  struct slot_uses* uses = &call->slot_uses;
+  uses->keys[DIO_PART_THREAD] = use_slots ? identity->key : 0;
+  uses->indexes[DIO_PART_THREAD] = thread_slot(identity);
+  uses->claimed = uses->named = 0;
   record->head.thread = thread_slot(identity);
   record->part_sizes[DIO_PART_THREAD] = 0;
-  if (!is_known(&uses, tables, DIO_PART_THREAD)) {
+  if (!is_known(uses, tables, DIO_PART_THREAD)) {
     record->part_sizes[DIO_PART_THREAD] = sizeof identity->thread;
-    if (!claim(&uses, tables, DIO_PART_THREAD)) record->head.thread = DIO_UNCACHED;
+    if (!claim(uses, tables, DIO_PART_THREAD)) record->head.thread = DIO_UNCACHED;
   }
   record->part_sizes[DIO_PART_TEXT] = call->text_sizes[0];
   record->part_sizes[DIO_PART_TEXT2] = call->text_sizes[1];
@@ -206,14 +199,14 @@ CHECKED_ONCE int try_long(struct call* call, struct identity* identity, __u32 in
   record->part_sizes[DIO_PART_FILE2] = 0;
 
   int outcome = NO_BUFFER;
-  if (prepare_file(call, &uses, index, 0, use_slots) &&
-      (!call->targets[1].dentry || prepare_file(call, &uses, index, 1, use_slots))) {
-    outcome = write_long(call, identity, &uses, index);
+  if (prepare_file(call, tables, 0, use_slots) &&
+      (!call->targets[1].dentry || prepare_file(call, tables, 1, use_slots))) {
+    outcome = write_long(call, identity, uses, index);
   }
   for (int part = 0; part < 3; part++) {
-    if (!(uses.claimed & 1 << part)) continue;
-    const __u64 key = outcome == SENT ? uses.keys[part] : uses.seen[part];
-    ONCE(*slot_at(tables, uses.indexes[part])) = (key & KEY_BITS) | ((uses.seen[part] + 2) & VERSION_BITS);
+    if (!(uses->claimed & 1 << part)) continue;
+    const __u64 key = outcome == SENT ? uses->keys[part] : uses->seen[part];
+    ONCE(*slot_at(tables, uses->indexes[part])) = (key & KEY_BITS) | ((uses->seen[part] + 2) & VERSION_BITS);
   }
   return outcome;
 }

@@ -24,7 +24,29 @@ struct target {
   __u8 verdict;    // of the path filters, on the text that opened it
 };
 
-// An event in the making.
+// How one record uses the slots of its thread and its two files, indexed by dio_part. A key of 0 uses none.
+struct slot_uses {
+  __u64 keys[3];
+  __u64 indexes[3];  // into both tables as one
+  __u64 seen[3];
+  __u32 claimed;
+  __u32 named;
+};
+
+// The start of a request of Linux AIO.
+struct user_iocb {
+  __u64 data;
+  __u32 key;
+  __u32 rw_flags;
+  __u16 opcode;
+  __u16 priority;
+  __s32 fd;
+  __u64 buffer;
+  __u64 size;
+  __u64 offset;
+};
+
+// An event in the making. It also holds what would not fit the 512 bytes of stack that a chain of calls may take.
 struct call {
   struct dio_long_record record;
   struct dio_plan plan;
@@ -38,6 +60,8 @@ struct call {
   __u32 address_room;
   __u64 iovecs;  // where a walk over iovecs has got to, and the content that it still has to copy
   __u64 content_left;
+  struct slot_uses slot_uses;
+  struct user_iocb iocb;
   __u64 iocbs_noted;  // by an io_submit
 };
 

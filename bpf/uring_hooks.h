@@ -95,18 +95,18 @@ INLINE void on_submission(const void* kernel_pointer, const void* entry_pointer,
   request->call.record.ring = ring_number(request->context);
 
   // Only a program that rewrites an entry while submitting it can hide it. It then has no file and no arguments.
-  struct submission entry;
-  if (bpf_probe_read_kernel(&entry, sizeof entry,
+  struct submission* entry = (struct submission*)request->submission;
+  if (bpf_probe_read_kernel(entry, sizeof *entry,
                             (const void*)(refusal ? addresses[1] : find_submission(key, request->context))))
-    entry.fd = -1;
-  take_submission(request, &entry);
+    entry->fd = -1;
+  take_submission(request, entry);
   if (!begin_request(request)) return count_loss(DIO_NO_MEMORY);
 
   if (settings.rule_count) {
     const __u64 last = GET64(io_ring_ctx, request->context, submit_state.link.last);
     const int previous =
         GET64(io_ring_ctx, request->context, submit_state.link.head) ? PEEK(__u8, last + OFFSET(io_kiocb, opcode)) : -1;
-    const __u64 buffers = opcode == IORING_OP_PROVIDE_BUFFERS ? (__u32)entry.fd : 1;
+    const __u64 buffers = opcode == IORING_OP_PROVIDE_BUFFERS ? (__u32)entry->fd : 1;
     apply_rules(request, request->call.record.head.size * buffers, previous);
   }
   if (refusal) {
@@ -115,7 +115,7 @@ INLINE void on_submission(const void* kernel_pointer, const void* entry_pointer,
     request->call.record.head.cpu = bpf_get_smp_processor_id();
     send_request(request, own_ring());
   } else if (request->forced || !(plan->traits & DIO_SILENT)) {
-    keep_request(request, entry.flags & IOSQE_CQE_SKIP_SUCCESS);
+    keep_draft(entry->flags & IOSQE_CQE_SKIP_SUCCESS);
   }
 }
 

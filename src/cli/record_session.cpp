@@ -38,6 +38,7 @@ class Session {
   }
 
   Result<int> run() {
+    if (const auto warning = recording_->warning()) say(*warning);
     const bool needs_note = !plan_.quiet && !note_if_beside_paths(plan_.output.path, plan_.capture.filter.paths);
     if (command_) {
       if (const auto released = command_->release(); !released) return never_ran(released.error());
