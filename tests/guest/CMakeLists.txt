@@ -17,14 +17,17 @@ dio_guest_test(guard --with $<TARGET_FILE:guard_workload> --with ${PROJECT_SOURC
 # These watch or change the whole machine, so they are no tests of the host, and their main refuses to run there.
 add_library(dio_guest_fixture OBJECT main.cpp fixture.cpp)
 target_link_libraries(dio_guest_fixture PUBLIC dio_cli_fixture dio_tracing)
-add_executable(guest_tests cgroups_test.cpp cpus_test.cpp targets_test.cpp)
+add_executable(guest_tests cgroups_test.cpp preemption_test.cpp targets_test.cpp)
+# Room for 128 CPUs makes everything several times slower under emulation.
+add_executable(guest_hotplug_tests hotplug_test.cpp)
 # Lockdown lasts until the next boot.
 add_executable(guest_lockdown_tests lockdown_test.cpp)
-foreach(program guest_tests guest_lockdown_tests)
+foreach(program guest_tests guest_hotplug_tests guest_lockdown_tests)
   target_link_libraries(${program} PRIVATE dio_guest_fixture)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 endforeach()
-dio_guest_test(guest --spare-cpus 126)
+dio_guest_test(guest)
+dio_guest_test(guest_hotplug --spare-cpus 126)
 dio_guest_test(guest_lockdown)
 
 dio_test(guest_script TIER guest SOURCES script_test.cpp)

@@ -1,6 +1,7 @@
 #include "tracing/tracer.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -119,6 +120,12 @@ capture::Options tracing(const std::string& calls) {
 }
 
 bool can_trace() { return capture::check_privilege().ok(); }
+
+void move_to_cpu(int cpu) {
+  cpu_set_t set{};
+  CPU_SET(cpu, &set);
+  ok(sched_setaffinity(0, sizeof set, &set));
+}
 
 Documents KernelTest::trace(const std::function<void()>& body) const {
   // From outside, so that the child starts with its body's first call.

@@ -70,6 +70,7 @@ class Tracer {
 capture::Options tracing(const std::string& calls);
 
 bool can_trace();
+void move_to_cpu(int cpu);
 
 void* map_shared(size_t size);
 void unmap_shared(void* memory, size_t size);

@@ -51,12 +51,6 @@ inline std::vector<int> usable_cpus() {
   return cpus;
 }
 
-inline void move_to_cpu(int cpu) {
-  cpu_set_t set{};
-  CPU_SET(cpu, &set);
-  ok(sched_setaffinity(0, sizeof set, &set));
-}
-
 inline std::string inode_of(const std::string& path) {
   struct stat status{};
   ok(stat(path.c_str(), &status));
