@@ -144,8 +144,9 @@ TEST_F(Guard, ARuleKillsTheProcessThatMatchesIt) {
 }
 
 TEST_F(Guard, ACommandDoesNotOutliveTheRulesThatWouldKillIt) {
-  const Finished finished = guard("[[rule]]\nopcode = 'splice'\naction = 'kill'", "exec cat /dev/urandom >/dev/null",
-                                  {"--max-size", "1MiB", "--content", "4096"});
+  const Finished finished =
+      guard("[[rule]]\nopcode = 'splice'\naction = 'kill'", "exec dd if=/dev/urandom of=/dev/null bs=4096",
+            {"--max-size", "1MiB", "--content", "4096"});
   EXPECT_EQ(finished.status, 128 + SIGKILL);
   EXPECT_THAT(finished.err, HasSubstr("rules end with the recording: the command was killed"));
 }
