@@ -10,6 +10,7 @@
 #include "elastic/replies.h"
 #include "formats/json_decoder.h"
 #include "store/block_builder.h"
+#include "store/info_block.h"
 
 namespace dio::elastic {
 namespace {
@@ -100,7 +101,10 @@ class Fetch {
   // Late, so that a fetch that fails at once leaves a file that is already there alone.
   Result<> open() {
     if (writer_) return {};
-    DIO_ASSIGN(writer_, store::TraceWriter::create(options_.output, info_));
+    // The copy has other blocks, and so other rollups. Under the same id an export would add them to the original's.
+    TraceInfo copy = info_;
+    copy.id = store::make_trace_id();
+    DIO_ASSIGN(writer_, store::TraceWriter::create(options_.output, copy));
     return {};
   }
 

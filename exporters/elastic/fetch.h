@@ -1,4 +1,4 @@
-// Reads a trace's events from a backend into a trace file, with the ids and sequence numbers that they had.
+// Reads a trace's events from a backend into a trace file, with the sequence numbers that they had.
 #pragma once
 
 #include <functional>

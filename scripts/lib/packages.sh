@@ -70,7 +70,7 @@ expect_packages() {
         qemu-system-x86) program=qemu-system-x86_64 ;;
         btrfs-progs) program=mkfs.btrfs ;;
         e2fsprogs) program=mkfs.ext4 ;;
-        binutils) program=strip ;;
+        binutils) program='strip' ;;
         kmod) program=depmod ;;
         xz-utils) program=xz ;;
         maven) program=mvn ;;

@@ -22,7 +22,10 @@ class Fetch : public OnBackend {
 
   void expect_same_trace(const std::string& copy) const {
     EXPECT_TRUE(shown({copy}) == shown({"trace.dio"}));
-    EXPECT_EQ(open(copy).info(), open("trace.dio").info());
+    TraceInfo info = open("trace.dio").info();
+    EXPECT_NE(std::exchange(info.id, open(copy).info().id), open(copy).info().id);
+    EXPECT_EQ(open(copy).info(), info);
+    EXPECT_THAT(there({"export", copy, "--name", name}).err, HasSubstr("another trace"));
     EXPECT_EQ(open(copy).health().lost, open("trace.dio").health().lost);
     EXPECT_TRUE(open(copy).health().complete());
   }
