@@ -8,23 +8,24 @@ INLINE __u64 disk_bytes_read(__u64 task) {
   return HAS_FIELD(task_io_accounting, read_bytes) ? GET64(task_struct, task, ioac.read_bytes) : 0;
 }
 
-// At entry.
-INLINE void note_position(struct call* call, struct target* target) {
-  target->position = GET64(file, target->file, f_pos);
-  if (!(call->plan.traits & DIO_WRITES)) return;
-  const __u64 flags = argument(call, call->plan.rw_flags);
-  if ((GET32(file, target->file, f_flags) & O_APPEND || flags & RWF_APPEND) && !(flags & RWF_NOAPPEND)) {
-    target->appends = true;
-    target->size = GET64(inode, target->inode, i_size);
-  }
-}
-
 // Whether another thread or process could move the file's position.
 INLINE bool is_shared(__u64 file, __u64 task) {
   const __u64 files = GET64(task_struct, task, files);
   if (GET32(files_struct, files, count) > 1) return true;
   if (HAS_FIELD(file, f_count)) return GET64(file, file, f_count) > 1;
   return GET64(file___since_6_13, file, f_ref) > 0;
+}
+
+// At entry. By the exit, whoever shared the position and moved it can be gone.
+INLINE void note_position(struct call* call, struct target* target) {
+  target->position = GET64(file, target->file, f_pos);
+  if (call->plan.traits & (DIO_USES_POSITION | DIO_COPIES)) target->shared = is_shared(target->file, call->task);
+  if (!(call->plan.traits & DIO_WRITES)) return;
+  const __u64 flags = argument(call, call->plan.rw_flags);
+  if ((GET32(file, target->file, f_flags) & O_APPEND || flags & RWF_APPEND) && !(flags & RWF_NOAPPEND)) {
+    target->appends = true;
+    target->size = GET64(inode, target->inode, i_size);
+  }
 }
 
 INLINE bool has_offsets(const struct target* target) {
@@ -43,7 +44,7 @@ INLINE __u64 offset_at_position(struct call* call, const struct target* target) 
   const __u64 found = GET64(file, target->file, f_pos) - moved;
   const bool saw_entry = !(call->record.head.flags & DIO_NO_ENTRY);
   if (found == expected && saw_entry) return found;
-  if (is_shared(target->file, call->task)) {
+  if (target->shared) {
     call->record.head.flags |= DIO_OFFSET_UNCERTAIN;
     return found;
   }

@@ -20,6 +20,7 @@ struct target {
   __u32 magic;
   __u8 type;
   __u8 appends;
+  __u8 shared;
   __u8 described;  // the task's path buffer holds it, and its kernel objects may be gone
   __u8 verdict;    // of the path filters, on the text that opened it
 };
