@@ -1,4 +1,6 @@
 // Every event is stored or counted, however hard the tracer is pressed.
+#include <sys/wait.h>
+
 #include <csignal>
 #include <thread>
 
@@ -50,6 +52,8 @@ TEST_F(Pressure, StoppedConsumersLoseOnlyWhatTheyCount) {
   });
   const auto tracer = attach_to(child);
   tracer->signal(SIGSTOP);
+  siginfo_t stopped{};
+  ok(waitid(P_PID, static_cast<id_t>(tracer->pid()), &stopped, WSTOPPED));
   child.go();
   ASSERT_TRUE(eventually([&] { return *phase == 1; }, 600));
   tracer->signal(SIGCONT);
