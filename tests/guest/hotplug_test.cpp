@@ -16,6 +16,8 @@ uint64_t sum_over_maps(pid_t pid, const std::string& figure, bool rings_only) {
   for (const auto& entry : std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/fdinfo")) {
     const auto info = read_file(entry.path());
     if (!info || info->find(rings_only ? "map_type:\t27\n" : "map_type:") == std::string::npos) continue;
+    // For a map that allocates as it goes, Linux 6.1 gives the most that it could ever take.
+    if (info->find("map_flags:\t0x1\n") != std::string::npos) continue;
     sum += std::stoull(info->substr(info->find(figure + ":") + figure.size() + 1));
   }
   return sum;

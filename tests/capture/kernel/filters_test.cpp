@@ -32,7 +32,7 @@ void wander(const std::string& root) {
   for (int round = 0; round < 300; ++round) {
     const std::string& place = places[random() % places.size()];
     ok(chdir(place.c_str()));
-    access(pick().c_str(), F_OK);
+    std::ignore = access(pick().c_str(), F_OK);
     // The flags contradict each other, so nothing changes wherever the paths lead.
     syscall(SYS_renameat2, AT_FDCWD, pick().c_str(), AT_FDCWD, pick().c_str(), RENAME_NOREPLACE | RENAME_EXCHANGE);
     const Fd directory(open(place.c_str(), O_PATH));

@@ -114,7 +114,7 @@ TEST_F(Pairing, HungCallsAreNamedWhileTheyHangAndAreUnfinishedAtTheEnd) {
   reader.go();
   await_read(reader);
   must(tracer.recording().follow(reader.pid()));
-  const auto opener = tracer.start([&] { openat(open(dir.path().c_str(), O_PATH), "lonely", O_RDONLY); });
+  const auto opener = tracer.start([&] { std::ignore = openat(open(dir.path().c_str(), O_PATH), "lonely", O_RDONLY); });
   ASSERT_TRUE(eventually([&] {
     must(tracer.recording().tick());
     return tracer.recording().in_flight().size() == 2;

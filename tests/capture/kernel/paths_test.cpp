@@ -80,7 +80,7 @@ TEST_F(Paths, AChrootedTaskSeesItsOwnPathWithTheTrueInode) {
     ok(chroot("jail"));
     ok(chdir("/"));
     put(fd);
-    access("../../g", F_OK);
+    std::ignore = access("../../g", F_OK);
     ok(fsync(open("/", O_RDONLY)));
   });
   EXPECT_THAT(events.calls("write").column("file.path"), ElementsAre(dir / "jail/f", "/f"));
@@ -149,7 +149,7 @@ TEST_F(Paths, LongerPathsKeepTheirTailAndAreFlagged) {
     ok(mount("none", "deep", "tmpfs", 0, nullptr));
     put(create_deep(path));
     ok(chdir(shorter.substr(0, shorter.rfind('/')).c_str()));
-    access((name + "/" + name).c_str(), F_OK);
+    std::ignore = access((name + "/" + name).c_str(), F_OK);
   });
   const std::string joined = shorter.substr(0, shorter.rfind('/') + 1) + name + "/" + name;
   for (const auto& [event, whole] : {std::pair(events.only("write"), path), std::pair(events.only("access"), joined)}) {
