@@ -6,7 +6,7 @@
 #include "calls.h"
 #include "targets.h"
 
-#define MAX_REQUESTS 65536
+#define MAX_REQUESTS 16384
 
 struct request {
   struct call call;
@@ -25,19 +25,20 @@ struct request {
   __u8 offset_open;  // the offset is known only at completion
 };
 
-#define HASH_OF(name, value_type)         \
-  struct {                                \
-    __uint(type, BPF_MAP_TYPE_HASH);      \
-    __uint(map_flags, BPF_F_NO_PREALLOC); \
-    __uint(max_entries, MAX_REQUESTS);    \
-    __type(key, __u64);                   \
-    __type(value, value_type);            \
+#define HASH_OF(name, value_type, flags) \
+  struct {                               \
+    __uint(type, BPF_MAP_TYPE_HASH);     \
+    __uint(map_flags, flags);            \
+    __uint(max_entries, MAX_REQUESTS);   \
+    __type(key, __u64);                  \
+    __type(value, value_type);           \
   } name SEC(".maps")
 
-HASH_OF(requests, struct request);
+// Allocated up front: the kernel refills its cache of values this large by interrupt, at microseconds a request.
+HASH_OF(requests, struct request, 0);
 // Copies of the submitter's buffers, for the few requests that need them, by the request's key ^ which.
-HASH_OF(request_texts, struct text_buffer);
-HASH_OF(request_paths, struct path_buffer);
+HASH_OF(request_texts, struct text_buffer, BPF_F_NO_PREALLOC);
+HASH_OF(request_paths, struct path_buffer, BPF_F_NO_PREALLOC);
 TASK_STORAGE(drafts, struct request);
 
 INLINE __u64 life_of(const struct target* target) {

@@ -135,7 +135,9 @@ Result<> Programs::choose_programs(const Options& options, const Features& featu
     const bool shows_denials = program == programs.on_uring_refusal || program == programs.on_uring_create;
     bpf_program__set_autoload(program, follows || (shows_denials && options.report_denials));
   }
-  bpf_program__set_autoload(programs.sweep, follows || settings.constants.follows_aio != 0);
+  const bool keeps_requests = follows || settings.constants.follows_aio != 0;
+  bpf_program__set_autoload(programs.sweep, keeps_requests);
+  if (!keeps_requests) bpf_map__set_max_entries(skeleton_->maps.requests, 1);
   if (!follows ||
       std::string_view(bpf_program__section_name(programs.on_uring_submit)).ends_with(features.uring_submit))
     return {};
