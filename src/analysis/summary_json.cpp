@@ -1,36 +1,11 @@
 // A summary for scripts. docs/events.md lists its fields.
 #include "analysis/json_object.h"
 #include "analysis/summary.h"
+#include "analysis/trace_facts.h"
 #include "base/escape.h"
 
 namespace dio {
 namespace {
-
-std::string trace_json(const TraceInfo& info) {
-  JsonObject trace;
-  trace.name("id", info.id).name("name", info.name).name("host", info.host).name("kernel", info.kernel);
-  trace.name("tracer_version", info.tracer_version).name("targets", info.targets).name("filter", info.filter);
-  if (!info.command.empty()) trace.put("command", json_list(info.command, json_name));
-  trace.time("start", info.start_ns).time("end", info.end_ns).name("stop_reason", info.stop_reason);
-  if (info.exit_status) trace.put("exit_status", *info.exit_status);
-  if (info.end_ns != 0) trace.put("ring_bytes", info.ring_bytes);
-  return trace.text();
-}
-
-void put_losses(JsonObject& out, const Losses& lost) {
-  JsonObject by_cause;
-  std::vector<std::string> explained;
-  for (const LossCause& cause : loss_causes()) {
-    if (lost[cause.id] == 0) continue;
-    by_cause.put(cause.name, lost[cause.id]);
-    JsonObject loss;
-    loss.name("cause", cause.name).put("count", lost[cause.id]);
-    explained.push_back(loss.name("meaning", cause.meaning).name("advice", cause.advice).text());
-  }
-  out.put("lost", lost.total())
-      .put("lost_by_cause", by_cause.text())
-      .put("losses", json_list(explained, std::identity{}));
-}
 
 std::string call_json(const CallSummary& row) {
   JsonObject call;

@@ -3,9 +3,9 @@
 
 #include "analysis/summary.h"
 #include "analysis/table.h"
+#include "analysis/trace_facts.h"
 #include "base/clock.h"
 #include "base/escape.h"
-#include "base/text.h"
 #include "base/units.h"
 
 namespace dio {
@@ -13,32 +13,10 @@ namespace {
 
 using enum TextTable::Kind;
 
-constexpr size_t kLabelWidth = 10;
-
 // In a table, a dash lets the figures that matter stand out.
 std::string count_cell(uint64_t count) { return count == 0 ? "-" : format_count(count); }
 std::string size_cell(uint64_t bytes) { return bytes == 0 ? "-" : format_size(bytes); }
 std::string time_cell(uint64_t ns) { return ns == 0 ? "-" : format_duration(ns); }
-
-std::string call_name(const Call& call) {
-  return call.source == Source::syscall ? std::string(call.name)
-                                        : fmt::format("{}:{}", name_of(call.source), call.name);
-}
-
-// A labelled value, wrapped at spaces.
-void add_fact(std::string& out, std::string_view label, std::string_view value) {
-  if (value.empty()) return;
-  std::string line = fmt::format("{:{}}", label, kLabelWidth - 1);
-  for (const std::string_view piece : split(value, ' ')) {
-    const std::string fitted = shorten(piece, kPageWidth - kLabelWidth);
-    if (display_width(line) + 1 + display_width(fitted) > kPageWidth) {
-      (out += line) += '\n';
-      line.assign(kLabelWidth - 1, ' ');
-    }
-    (line += ' ') += fitted;
-  }
-  (out += line) += '\n';
-}
 
 std::string state_of(const TraceHealth& health) {
   if (health.recording) return "still recording";
@@ -70,12 +48,7 @@ std::string events_of(const Summary& summary) {
 
 void add_facts(std::string& out, const Summary& summary) {
   const TraceInfo& info = summary.info;
-  std::string command;
-  for (const std::string& each : info.command) command += (command.empty() ? "" : " ") + shell_word(each);
-  add_fact(out, "Trace", printable(info.name));
-  add_fact(out, "Command", shorten(command, 2 * (kPageWidth - 2 * kLabelWidth)));
-  add_fact(out, "Targets", printable(info.targets));
-  add_fact(out, "Filter", printable(info.filter));
+  add_subject(out, info);
   add_fact(out, "Host", printable(info.kernel.empty() ? info.host : info.host + ", kernel " + info.kernel));
   add_fact(out, "Started", time_of(summary));
   std::string state = state_of(summary.health);
@@ -89,21 +62,6 @@ void add_facts(std::string& out, const Summary& summary) {
     add_fact(out, "Damage", "and " + format_count(damage.size() - kMostDamage, "more gap"));
   add_fact(out, "Events", events_of(summary));
   if (info.ring_bytes != 0) add_fact(out, "Captured", format_size(info.ring_bytes) + " from the kernel's ring buffers");
-}
-
-void add_losses(std::string& out, const TraceHealth& health) {
-  const uint64_t lost = health.lost.total();
-  if (lost == 0) return;
-  const double share =
-      100 * static_cast<double>(lost) / (static_cast<double>(lost) + static_cast<double>(health.events));
-  out +=
-      fmt::format("\nLOST EVENTS: {} ({:.3g}% of all), which the figures here leave out\n", format_count(lost), share);
-  const size_t width = format_count(lost).size();
-  for (const LossCause& cause : loss_causes()) {
-    if (health.lost[cause.id] == 0) continue;
-    out += fmt::format("  {:>{}}  {}: {}\n  {:{}}  hint: {}\n", format_count(health.lost[cause.id]), width, cause.name,
-                       cause.meaning, "", width, cause.advice);
-  }
 }
 
 template <class Row>
@@ -148,13 +106,6 @@ void add_files(std::string& out, const Ranking<FileSummary>& files) {
   add_ranking(out, "Files, by time", files, table);
 }
 
-// A title that is only the program's path adds nothing to the name, which the kernel cuts to 15 bytes.
-std::string task_name(const TaskSummary& task) {
-  const std::string_view program = std::string_view(task.title).substr(task.title.rfind('/') + 1);
-  const bool plain = task.title.empty() || program == task.name;
-  return printable(plain ? task.name : fmt::format("{} ({})", task.name, task.title));
-}
-
 void add_tasks(std::string& out, const Ranking<TaskSummary>& tasks, bool threads) {
   TextTable table(
       {{"time"}, {"calls"}, {"errors"}, {"read"}, {"disk"}, {"written"}, {threads ? "tid" : "pid"}, {"name", name}});
@@ -162,7 +113,8 @@ void add_tasks(std::string& out, const Ranking<TaskSummary>& tasks, bool threads
     const Activity& did = task.activity;
     table.add({time_cell(did.total_ns), format_count(did.events), count_cell(did.errors), size_cell(did.bytes_read),
                size_cell(did.disk_read_bytes), size_cell(did.bytes_written),
-               std::to_string(threads ? task.tid : task.pid), threads ? printable(task.name) : task_name(task)});
+               std::to_string(threads ? task.tid : task.pid),
+               threads ? printable(task.name) : task_name(task.name, task.title)});
   }
   add_ranking(out, threads ? "Threads, by time" : "Processes, by time", tasks, table);
 }
@@ -170,7 +122,7 @@ void add_tasks(std::string& out, const Ranking<TaskSummary>& tasks, bool threads
 void add_faults(std::string& out, const Ranking<TaskSummary>& processes) {
   TextTable table({{"faults"}, {"pid"}, {"name", name}});
   for (const TaskSummary& task : processes.top) {
-    table.add({format_count(task.major_faults), std::to_string(task.pid), task_name(task)});
+    table.add({format_count(task.major_faults), std::to_string(task.pid), task_name(task.name, task.title)});
   }
   add_ranking(out, "Major page faults", processes, table, format_count);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.h"
+
 namespace dio {
 namespace {
 
@@ -34,6 +36,23 @@ std::string shorten(std::string_view text, size_t width) {
   while (tail > head && used + columns_at(text[tail - 1]) <= room) used += columns_at(text[--tail]);
   while (tail < text.size() && columns_at(text[tail]) == 0) ++tail;
   return std::string(text.substr(0, head)).append(kEllipsis.substr(0, width)).append(text.substr(tail));
+}
+
+void append_wrapped(std::string& out, std::string_view lead, std::string_view text) {
+  const size_t indent = display_width(lead);
+  std::string line(lead);
+  bool bare = true;
+  for (const std::string_view piece : split(text, ' ')) {
+    const std::string fitted = shorten(piece, kPageWidth - indent);
+    if (!bare && display_width(line) + 1 + display_width(fitted) > kPageWidth) {
+      (out += line) += '\n';
+      line.assign(indent, ' ');
+      bare = true;
+    }
+    line.append(bare ? "" : " ").append(fitted);
+    bare = false;
+  }
+  (out += line) += '\n';
 }
 
 TextTable::TextTable(std::vector<Column> columns) : columns_(std::move(columns)), rows_(1) {

@@ -15,6 +15,9 @@ size_t display_width(std::string_view text);
 // At most `width` columns, with "..." for the middle. More of the end stays, since that is where paths differ.
 std::string shorten(std::string_view text, size_t width);
 
+// Adds `text` after `lead`, wrapped at spaces to the page. Later lines are indented as far as the lead reaches.
+void append_wrapped(std::string& out, std::string_view lead, std::string_view text);
+
 class TextTable {
  public:
   enum class Kind : uint8_t {

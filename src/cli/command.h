@@ -11,6 +11,9 @@ namespace dio::cli {
 
 inline constexpr int kFailed = 1;
 inline constexpr int kMisused = 2;
+// Of a gate, such as report --fail-on.
+inline constexpr int kGateFailed = 3;
+inline constexpr int kGateUnsure = 4;  // events are missing, so it cannot pass
 
 struct Option {
   std::string_view name;   // the long one, which is also its key in a config file
@@ -43,6 +46,7 @@ std::string_view version();
 Command record_command();
 Command show_command();
 Command summary_command();
+Command report_command();
 Command export_command();
 Command list_command();
 Command fetch_command();

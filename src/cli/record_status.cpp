@@ -62,7 +62,7 @@ void say_outcome(const capture::Recording& recording, const std::string& path, b
   warn_of_gaps({.ended = true, .lost = progress.lost});
   if (quiet) return;
   const std::string operand = path == kDefaultTracePath ? "" : " " + shell_word(path);
-  say_raw(fmt::format("  next: {} summary{}\n", shell_word(program_invocation_name), operand));
+  say_raw(fmt::format("  next: {0} summary{1}\n    or: {0} report{1}\n", shell_word(program_invocation_name), operand));
 }
 
 }  // namespace dio::cli

@@ -1,5 +1,8 @@
 #include "cli/settings.h"
 
+#include <fmt/core.h>
+
+#include "base/escape.h"
 #include "base/units.h"
 
 namespace dio::cli {
@@ -16,6 +19,13 @@ std::vector<std::string> Settings::list(std::string_view name) const {
 
 Result<uint64_t> Settings::size(std::string_view name) const { return blame(name, parse_size(text(name, "0"))); }
 Result<int64_t> Settings::duration(std::string_view name) const { return blame(name, parse_duration(text(name, "0"))); }
+
+Result<size_t> Settings::rows(std::string_view name, size_t otherwise, size_t most) const {
+  const auto count = parse_integer<size_t>(text(name, std::to_string(otherwise)));
+  if (count && *count != 0 && *count <= most) return *count;
+  return blame(name, Error{.context = fmt::format("'{}' is not a number of rows", printable(text(name))),
+                           .hint = fmt::format("give one from 1 to {}", most)});
+}
 
 Error Settings::blame(std::string_view name, Error error) const {
   if (const auto found = values.find(name); found != values.end())

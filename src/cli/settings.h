@@ -27,6 +27,8 @@ class Settings {
   // 0 when not given.
   Result<uint64_t> size(std::string_view name) const;
   Result<int64_t> duration(std::string_view name) const;
+  // How many rows of a table to show, from 1 to `most`.
+  Result<size_t> rows(std::string_view name, size_t otherwise, size_t most) const;
 
   // Says in an error which setting it is about.
   Error blame(std::string_view name, Error error) const;

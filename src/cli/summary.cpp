@@ -1,11 +1,7 @@
 // dio-trace summary: calls, latency, files, threads and losses.
 #include "analysis/summary.h"
 
-#include <fmt/core.h>
-
 #include "base/errors.h"
-#include "base/escape.h"
-#include "base/units.h"
 #include "cli/console.h"
 #include "cli/filters.h"
 
@@ -14,13 +10,7 @@ namespace {
 
 Result<int> run(const Settings& settings) {
   SummaryOptions options;
-  const auto top = parse_integer<size_t>(settings.text("top", std::to_string(options.top)));
-  if (!top || *top == 0 || *top > options.table_size) {
-    return settings.blame("top",
-                          Error{.context = fmt::format("'{}' is not a number of rows", printable(settings.text("top"))),
-                                .hint = fmt::format("give one from 1 to {}", options.table_size)});
-  }
-  options.top = *top;
+  DIO_ASSIGN(options.top, settings.rows("top", options.top, options.table_size));
   DIO_ASSIGN(const auto source, open_source(settings));
   DIO_ASSIGN(const Summary summary, summarize(*source, options));
   DIO_TRY(print(settings.is_on("json") ? summary_json(summary) : summary_text(summary)));

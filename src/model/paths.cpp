@@ -27,4 +27,9 @@ bool is_within(std::string_view path, std::string_view tree) {
   return path.starts_with(tree) && (path.size() == tree.size() || tree == "/" || path[tree.size()] == '/');
 }
 
+std::string_view directory_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : std::max<size_t>(slash, 1));
+}
+
 }  // namespace dio

@@ -17,4 +17,7 @@ void join_path(std::string& out, std::string_view directory, std::string_view gi
 // Whether `path` is `tree` or lies below it: /data holds /data/x and not /database.
 bool is_within(std::string_view path, std::string_view tree);
 
+// "/data" for "/data/x", and "/" for "/data" and "/". Empty for text without a slash.
+std::string_view directory_of(std::string_view path);
+
 }  // namespace dio

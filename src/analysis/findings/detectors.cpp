@@ -1,0 +1,14 @@
+#include "analysis/findings/detectors.h"
+
+namespace dio {
+
+std::span<const DetectorSpec> detectors() {
+  using namespace findings;
+  static const std::vector<DetectorSpec> kAll = {
+      stale_offset(), unread_data(),        unsynced_rename(), missing_dir_sync(),
+      failed_sync(),  write_after_unlink(), fd_leak(),         bad_fd(),
+  };
+  return kAll;
+}
+
+}  // namespace dio

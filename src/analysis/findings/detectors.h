@@ -1,0 +1,18 @@
+// Every detector. Each is defined in the file of its name.
+#pragma once
+
+#include "analysis/report/detector.h"
+
+namespace dio::findings {
+
+// Data at risk.
+DetectorSpec stale_offset();
+DetectorSpec unread_data();
+DetectorSpec unsynced_rename();
+DetectorSpec missing_dir_sync();
+DetectorSpec failed_sync();
+DetectorSpec write_after_unlink();
+DetectorSpec fd_leak();
+DetectorSpec bad_fd();
+
+}  // namespace dio::findings

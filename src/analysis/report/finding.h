@@ -1,0 +1,61 @@
+// A finding: one thing that is wrong with a program's I/O, the events that show it, and what to change.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dio {
+
+enum class Severity : uint8_t { info, warning, error };
+std::string_view name_of(Severity severity);
+std::optional<Severity> parse_severity(std::string_view name);
+
+// Stands for an event once its block is gone.
+struct Mark {
+  uint64_t sequence = 0;  // 0 for none
+  int64_t time_ns = 0;
+
+  explicit operator bool() const { return sequence != 0; }
+};
+
+struct Interval {
+  int64_t from_ns = 0;
+  int64_t to_ns = 0;
+};
+
+// A number of the message, for scripts.
+struct Figure {
+  std::string_view name;
+  uint64_t value = 0;
+};
+
+// Names in its texts are raw bytes: whoever shows them escapes them.
+struct Finding {
+  // A detector fills these.
+  Severity severity = Severity::warning;
+  std::string path;     // a file or a directory; empty if it is about none
+  std::string message;  // whole sentences that need not repeat the path
+  std::string advice;
+  std::vector<Mark> evidence;  // a few; in any order, and empty marks are dropped
+  uint64_t bytes_at_risk = 0;
+  uint64_t time_ns = 0;  // spent in the calls at fault
+  std::vector<Figure> figures;
+  std::vector<Interval> intervals;
+
+  // Findings of one kind on one path, or on many files of a directory, are merged. Their harm adds up, and the rest is
+  // that of the worst, whose path is then in `example`.
+  std::string_view id;
+  uint64_t cases = 1;
+  uint64_t files = 1;
+  std::string example;
+  std::string caveat;  // why it may be wrong, if it rests on something that a gap in the trace can hide
+  bool accepted = false;
+};
+
+// By severity, then bytes at risk, then time.
+bool is_worse(const Finding& one, const Finding& other);
+
+}  // namespace dio

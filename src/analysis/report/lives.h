@@ -1,0 +1,48 @@
+// Follows each file's life through a trace. Calls such as rename and unlink name only a path, so this finds their file
+// by what had that path at the time.
+#pragma once
+
+#include <string>
+
+#include "analysis/report/recent_table.h"
+#include "analysis/report/step.h"
+
+namespace dio {
+
+// Of a regular file.
+struct Life {
+  uint64_t tag = 0;
+  std::string path;   // its latest
+  uint64_t size = 0;  // at least; from what was written, read and sought
+  Mark last_write;
+  Mark last_sync;
+  uint64_t unsynced_bytes = 0;  // written since it, or all files, were last synced
+  bool durable = false;         // see is_durable
+  bool writes_through = false;  // it was last opened for writing with O_SYNC or O_DSYNC
+  bool appends = false;         // or with O_APPEND
+  bool linked = false;          // it was given another name
+};
+
+class Lives {
+ public:
+  explicit Lives(uint64_t& forgotten) : lives_(forgotten), tags_(forgotten) {}
+
+  // Sets the step's `life` and `replaced`.
+  void resolve(Step& step);
+  // Takes in the step that was last resolved.
+  void apply(const Step& step);
+
+ private:
+  Life* of_descriptor(const Step& step);
+  Life* at(const Thread& thread, const File* file);
+  void apply_open(const Step& step);
+  void apply_rename(const Step& step);
+
+  RecentTable<Life> lives_;     // by tag
+  RecentTable<uint64_t> tags_;  // by path_key
+  Life* life_ = nullptr;
+  Life* replaced_ = nullptr;
+  Mark last_sync_all_;
+};
+
+}  // namespace dio

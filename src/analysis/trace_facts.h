@@ -1,0 +1,27 @@
+// What the summary, the report and the diff all say of a trace, as text and as JSON.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/json_object.h"
+#include "dio/event.h"
+#include "dio/trace.h"
+
+namespace dio {
+
+// A labelled value, if it is not empty. The value is printable already.
+void add_fact(std::string& out, std::string_view label, std::string_view value);
+// The trace's name, and what was traced.
+void add_subject(std::string& out, const TraceInfo& info);
+// Starts with an empty line, if there are losses.
+void add_losses(std::string& out, const TraceHealth& health);
+
+std::string call_name(const Call& call);  // "write", "io_uring:write"
+// Printable. The title is added where it says more than the name.
+std::string task_name(std::string_view name, std::string_view title);
+
+std::string trace_json(const TraceInfo& info);
+void put_losses(JsonObject& out, const Losses& lost);
+
+}  // namespace dio
