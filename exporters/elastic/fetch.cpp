@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "base/escape.h"
 #include "elastic/names.h"
@@ -22,12 +23,23 @@ constexpr size_t kPageEvents = 2000;
 
 uint64_t less(uint64_t from, uint64_t amount) { return from - std::min(from, amount); }
 
+// Rounded outwards to milliseconds, which every server compares alike. Empty if it would leave nothing out.
+std::string range_query(const FetchOptions& options) {
+  const auto is_storable = [](std::optional<int64_t> time) { return time > kSecond && time < INT64_MAX - kSecond; };
+  std::string bounds;
+  if (is_storable(options.from_ns)) bounds += fmt::format(R"(,"gte":{})", *options.from_ns / kMillisecond);
+  if (is_storable(options.to_ns)) bounds += fmt::format(R"(,"lte":{})", *options.to_ns / kMillisecond + 1);
+  if (bounds.empty()) return {};
+  return R"("query":{"range":{"@timestamp":{"format":"epoch_millis")" + bounds + "}}},";
+}
+
 class Fetch {
  public:
   Fetch(bulk::Client& client, const FetchOptions& options, CatalogueEntry entry)
       : options_(options),
         server_(client, "cannot fetch " + entry.name),
         index_(events_index(entry.name)),
+        range_(range_query(options)),
         info_(entry.info),
         expected_(less(less(entry.in_trace, entry.overwritten), entry.filtered_out)),
         done_{.entry = std::move(entry)} {
@@ -41,10 +53,13 @@ class Fetch {
                            "use its trace file, or export that under another name without --es-detail");
     }
     server_.refresh(index_);
+    if (!range_.empty()) {
+      DIO_ASSIGN(done_.held, count_all());
+    }
     const Result<> copied = copy_pages();
     if (!copied) {
       Error error = copied.error();
-      if (writer_ && flush()) {
+      if (writer_ && !options_.output.fd && flush()) {
         error.cause +=
             fmt::format(" ({} has the first {})", printable(options_.output.path), format_count(done_.events, "event"));
       }
@@ -52,19 +67,30 @@ class Fetch {
     }
     DIO_TRY(open());
     DIO_TRY(flush());
-    done_.missing = less(expected_, done_.events);
+    done_.missing = less(expected_, held());
+    done_.held = held();
     done_.lost = losses();
     if (done_.entry.health.ended && done_.missing == 0) DIO_TRY(writer_->finish(info_, done_.lost));
     return done_;
   }
 
  private:
+  uint64_t held() const { return std::max(done_.held, done_.events); }
+
+  // Paging tells of an index that is gone. A shard that does not answer makes its events count as missing.
+  Result<uint64_t> count_all() {
+    DIO_ASSIGN(const auto reply, server_.ask("GET", fmt::format("/{}/_count", index_)));
+    uint64_t count = 0;
+    if (reply && (*reply)["count"].get(count) != SUCCESS) return server_.strange_reply();
+    return count;
+  }
+
   Result<> copy_pages() {
     for (bool more = true; more;) {
       DIO_ASSIGN(const auto hits,
                  server_.search(index_, fmt::format(R"({{"size":{},"track_total_hits":false,"search_after":[{}],)"
-                                                    R"("sort":["event.sequence"]}})",
-                                                    kPageEvents, last_sequence_)));
+                                                    R"({}"sort":["event.sequence"]}})",
+                                                    kPageEvents, last_sequence_, range_)));
       if (!hits) {
         return server_.error(fmt::format("the index {} is gone", index_), "export the trace again from its file");
       }
@@ -114,14 +140,14 @@ class Fetch {
   Losses losses() const {
     const CatalogueEntry& entry = done_.entry;
     Losses lost = entry.health.lost;
-    lost[Loss::overwritten] =
-        less(lost[Loss::overwritten], less(done_.events + entry.filtered_out, entry.health.events));
+    lost[Loss::overwritten] = less(lost[Loss::overwritten], less(held() + entry.filtered_out, entry.health.events));
     return lost;
   }
 
   const FetchOptions& options_;
   Inquirer server_;
   std::string index_;
+  std::string range_;
   TraceInfo info_;
   uint64_t expected_;
   Fetched done_;
@@ -136,6 +162,10 @@ class Fetch {
 
 Result<Fetched> fetch_trace(bulk::Client& client, const FetchOptions& options) {
   DIO_ASSIGN(CatalogueEntry entry, Catalogue(client).require(options.name));
+  return fetch_trace(client, options, std::move(entry));
+}
+
+Result<Fetched> fetch_trace(bulk::Client& client, const FetchOptions& options, CatalogueEntry entry) {
   return Fetch(client, options, std::move(entry)).run();
 }
 

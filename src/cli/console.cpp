@@ -5,6 +5,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <mutex>
 
@@ -16,7 +18,7 @@ namespace dio::cli {
 namespace {
 
 std::mutex terminal_mutex;
-unsigned live_row = 0;  // counted from 1; 0 while there is no live line
+std::atomic<unsigned> live_row = 0;  // counted from 1; 0 while there is no live line
 
 // There is nowhere to report a failure to write here.
 void put(std::string_view text) { std::ignore = write_all(STDERR_FILENO, text); }
@@ -35,7 +37,15 @@ winsize usable_window() {
 
 // Gives the live line's row back to the scrolling text. ESC 7 and ESC 8 save and restore the cursor.
 void wipe_live_line() {
-  if (live_row != 0) put(fmt::format("\0337\033[r\033[{};1H\033[K\0338", std::exchange(live_row, 0)));
+  if (live_row != 0) put(fmt::format("\0337\033[r\033[{};1H\033[K\0338", live_row.exchange(0)));
+}
+
+// The terminal takes a row beyond its last for the last, so nothing has to be formatted.
+void wipe_and_die(int number) {
+  constexpr std::string_view kWipe = "\0337\033[r\033[9999;1H\033[K\0338";
+  if (live_row != 0) std::ignore = write(STDERR_FILENO, kWipe.data(), kWipe.size());
+  std::ignore = std::signal(number, SIG_DFL);
+  std::ignore = std::raise(number);
 }
 
 // A line that wraps could not be wiped. Any character but ASCII is taken to be wide.
@@ -74,8 +84,14 @@ void set_live_line(std::string_view text) {
   // command prints. A step down and up first takes the cursor off that row.
   const std::string_view make_room = live_row == 0 ? "\033D\033[A" : "";
   live_row = window.ws_row;
-  put(fmt::format("{}\0337\033[1;{}r\033[{};1H\033[0;2m\033[K{}\033[0m\0338", make_room, live_row - 1, live_row,
-                  fit_to_terminal(text, window.ws_col)));
+  put(fmt::format("{}\0337\033[1;{}r\033[{};1H\033[0;2m\033[K{}\033[0m\0338", make_room, window.ws_row - 1,
+                  window.ws_row, fit_to_terminal(text, window.ws_col)));
+}
+
+void wipe_live_line_when_killed() {
+  for (const int number : {SIGINT, SIGQUIT, SIGTERM}) {
+    if (std::signal(number, wipe_and_die) == SIG_IGN) std::ignore = std::signal(number, SIG_IGN);
+  }
 }
 
 Result<> print(std::string_view text) {

@@ -17,6 +17,8 @@ void say_raw(std::string_view text);
 // A line on the screen's last row, if standard error is a terminal with this process in the foreground. Empty text
 // wipes it, which has to happen before the process stops or ends.
 void set_live_line(std::string_view text);
+// For a command that does not catch signals: one that ends the process wipes the line first.
+void wipe_live_line_when_killed();
 
 // A reader that has gone, as `head` does, ends the process quietly through SIGPIPE.
 Result<> print(std::string_view text);

@@ -8,6 +8,7 @@
 #include "cli/backend.h"
 #include "cli/console.h"
 #include "cli/record_plan.h"
+#include "cli/remote_source.h"
 
 namespace dio::cli {
 namespace {
@@ -38,11 +39,7 @@ Result<int> run(const Settings& settings) {
   DIO_ASSIGN(bulk::Client client, bulk::Client::open(std::move(backend)));
   elastic::FetchOptions options{.name = name,
                                 .output = {.path = settings.text("output", name + ".dio"), .owner = sudo_user()}};
-  if (!quiet) {
-    options.on_progress = [](uint64_t events, uint64_t expected) {
-      set_live_line(fmt::format("fetching: {} of {}", format_count(events), format_count(expected, "event")));
-    };
-  }
+  if (!quiet) options.on_progress = show_fetch_progress;
   const auto fetched = elastic::fetch_trace(client, options);
   set_live_line({});
   if (!fetched) return fetched.error();

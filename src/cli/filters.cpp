@@ -79,8 +79,7 @@ OptionGroup reading_filter_options() {
 
 Result<Filter> recording_filter(const Settings& settings) { return read_filter(settings, calls_in(kStorage)); }
 
-Result<EventPredicate> reading_filter(const Settings& settings, const TraceInfo& info) {
-  if (describe_filters(settings).empty()) return EventPredicate();
+Result<Filter> read_reading_filter(const Settings& settings, const TraceInfo& info) {
   DIO_ASSIGN(Filter filter, read_filter(settings, CallSet(calls().size(), true)));
   DIO_ASSIGN(filter.from_ns, read_time(settings, "from", info));
   DIO_ASSIGN(filter.to_ns, read_time(settings, "to", info));
@@ -88,6 +87,12 @@ Result<EventPredicate> reading_filter(const Settings& settings, const TraceInfo&
     return settings.blame("to",
                           Error{.context = "the time range is empty", .hint = "give --to a later time than --from"});
   }
+  return filter;
+}
+
+Result<EventPredicate> reading_filter(const Settings& settings, const TraceInfo& info) {
+  if (describe_filters(settings).empty()) return EventPredicate();
+  DIO_ASSIGN(Filter filter, read_reading_filter(settings, info));
   return EventPredicate([filter = std::move(filter)](const Event& event) { return filter.matches(event); });
 }
 
@@ -105,14 +110,5 @@ std::string describe_options(const Settings& settings, const OptionGroup& group)
 }
 
 std::string describe_filters(const Settings& settings) { return describe_options(settings, reading_filter_options()); }
-
-Result<std::unique_ptr<EventSource>> open_source(const Settings& settings) {
-  if (describe_filters(settings).empty()) return open_trace(settings.trace_path());
-  // The filter needs the trace's start, and the source needs the filter.
-  const auto filter = std::make_shared<EventPredicate>();
-  DIO_ASSIGN(auto source, open_trace(settings.trace_path(), [filter](const Event& event) { return (*filter)(event); }));
-  DIO_ASSIGN(*filter, reading_filter(settings, source->info()));
-  return source;
-}
 
 }  // namespace dio::cli

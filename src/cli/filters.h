@@ -3,6 +3,7 @@
 
 #include "analysis/source.h"
 #include "cli/command.h"
+#include "cli/source.h"
 #include "model/filter.h"
 
 namespace dio::cli {
@@ -12,14 +13,13 @@ OptionGroup reading_filter_options();  // the same, and a time range
 
 // A path filter also takes the form that the path has here with its links resolved, as open files are known by that.
 Result<Filter> recording_filter(const Settings& settings);
-// Empty if no filter is set. Times count from the start of the trace that `info` describes.
+// Times count from the start of the trace that `info` describes.
+Result<Filter> read_reading_filter(const Settings& settings, const TraceInfo& info);
+// The same as a predicate, which is empty if no filter is set.
 Result<EventPredicate> reading_filter(const Settings& settings, const TraceInfo& info);
 
 // The filters that are set, as options that could be typed again.
 std::string describe_filters(const Settings& settings);
 std::string describe_options(const Settings& settings, const OptionGroup& group);
-
-// The trace that the operand names, narrowed by the filters.
-Result<std::unique_ptr<EventSource>> open_source(const Settings& settings);
 
 }  // namespace dio::cli

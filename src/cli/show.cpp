@@ -5,7 +5,7 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "cli/console.h"
-#include "cli/filters.h"
+#include "cli/source.h"
 #include "formats/chrome.h"
 #include "formats/csv.h"
 #include "formats/json.h"
@@ -75,15 +75,15 @@ Result<int> run(const Settings& settings) {
 }  // namespace
 
 Command show_command() {
-  return {.name = "show",
-          .operands = "[FILE]",
-          .summary = "Print a trace's events in order of time.",
-          .groups =
-              {{"Output",
-                {{"format", 0, "FORMAT",
-                  "text (the default), json with one document a line, csv for a spreadsheet, or chrome for Perfetto"}}},
-               reading_filter_options()},
-          .run = run};
+  return {
+      .name = "show",
+      .operands = "[FILE | NAME --es URL]",
+      .summary = "Print a trace's events in order of time.",
+      .groups = with_source_options(
+          {{"Output",
+            {{"format", 0, "FORMAT",
+              "text (the default), json with one document a line, csv for a spreadsheet, or chrome for Perfetto"}}}}),
+      .run = run};
 }
 
 }  // namespace dio::cli

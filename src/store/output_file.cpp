@@ -20,6 +20,10 @@ constexpr uint64_t kReserveStep = 256 * kKiB;
 constexpr uint64_t kCacheWindow = 4 * kMiB;
 constexpr std::string_view kChooseAnother = "name another file with -o";
 
+uint64_t default_floor(const struct statvfs& space) {
+  return std::min(128 * kMiB, space.f_blocks * space.f_frsize / 20);
+}
+
 // Renaming replaces a link at PATH.old, and never follows it.
 Result<> set_aside(int directory, const std::string& name, const std::string& context) {
   struct stat status{};
@@ -60,7 +64,14 @@ Result<OutputFile> OutputFile::create(const std::string& path, std::optional<Own
   if (owner) std::ignore = fchown(fd.get(), owner->uid, owner->gid);
   struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   fcntl(fd.get(), F_OFD_SETLK, &lock);
-  return OutputFile(std::move(fd), path, min_free.value_or(std::min(128 * kMiB, space.f_blocks * space.f_frsize / 20)));
+  return OutputFile(std::move(fd), path, min_free.value_or(default_floor(space)));
+}
+
+Result<OutputFile> OutputFile::share(int fd, const std::string& path) {
+  Fd own(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  struct statvfs space{};
+  if (!own || fstatvfs(fd, &space) != 0) return os_error(errno, "cannot write " + printable(path));
+  return OutputFile(std::move(own), path, default_floor(space));
 }
 
 Result<> OutputFile::reserve(uint64_t end) {

@@ -22,6 +22,8 @@ class OutputFile {
   // `min_free` is the floor of free space: by default a twentieth of the filesystem, and at most 128 MiB.
   static Result<OutputFile> create(const std::string& path, std::optional<Owner> owner,
                                    std::optional<uint64_t> min_free);
+  // Writes to an empty file that the caller has open, and keeps. Errors call it `path`.
+  static Result<OutputFile> share(int fd, const std::string& path);
 
   // Makes sure that writes below `end` will find space. Fails if that takes the filesystem below the floor.
   Result<> reserve(uint64_t end);

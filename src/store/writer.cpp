@@ -14,7 +14,8 @@ namespace dio::store {
 Result<TraceWriter> TraceWriter::create(const WriterOptions& options, const TraceInfo& info) {
   const auto id = parse_trace_id(info.id);
   if (!id) return Error{.context = fmt::format("'{}' is not a trace id", printable(info.id))};
-  DIO_ASSIGN(OutputFile file, OutputFile::create(options.path, options.owner, options.min_free));
+  DIO_ASSIGN(OutputFile file, options.fd ? OutputFile::share(*options.fd, options.path)
+                                         : OutputFile::create(options.path, options.owner, options.min_free));
   TraceWriter writer(std::move(file), options, *id);
 
   FileHeader header{.trace_id = *id};
@@ -29,7 +30,7 @@ Result<TraceWriter> TraceWriter::create(const WriterOptions& options, const Trac
     return writer.write(start, {});
   };
   if (const auto begun = begin(); !begun) {
-    unlink(options.path.c_str());
+    if (!options.fd) unlink(options.path.c_str());
     return begun.error();
   }
   writer.lap_start_ = writer.position_;

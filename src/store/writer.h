@@ -20,6 +20,7 @@ struct WriterOptions {
   std::optional<uint64_t> min_free;
   uint64_t max_size = 0;  // refuse blocks beyond this size of file; 0 for no limit
   uint64_t keep = 0;      // at this size, go back and overwrite the oldest blocks; 0 for never
+  std::optional<int> fd;  // an empty file to write in place of a new one; `path` then only names it in errors
 };
 
 class TraceWriter {

@@ -1,0 +1,119 @@
+#include "cli/remote_source.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "cli/backend.h"
+#include "cli/console.h"
+#include "cli/filters.h"
+#include "elastic/fetch.h"
+
+namespace dio::cli {
+namespace {
+
+constexpr std::string_view kMoveTheCopy = "set TMPDIR to a directory that you can write and that has room";
+
+// Not /tmp, which is often memory.
+std::string scratch_directory() {
+  const char* given = std::getenv("TMPDIR");
+  return given != nullptr && *given != '\0' ? given : "/var/tmp";
+}
+
+Result<Fd> make_nameless_file(const std::string& directory) {
+  Fd file(open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600));
+  if (file) return file;
+  // Some filesystems, such as NFS, cannot do that in one step.
+  std::string path = directory + "/dio-trace-XXXXXX";
+  file.reset(mkostemp(path.data(), O_CLOEXEC));
+  if (!file) return os_error(errno, "cannot make a file in " + printable(directory), std::string(kMoveTheCopy));
+  unlink(path.c_str());
+  return file;
+}
+
+TraceHealth health_of(const elastic::Fetched& fetched) {
+  const elastic::CatalogueEntry& entry = fetched.entry;
+  TraceHealth health = entry.health;
+  health.recording = health.recording && entry.is_shipping();
+  health.events = fetched.held;
+  health.lost = fetched.lost;
+  for (std::string& damage : health.damage) damage = printable(damage);
+  if (fetched.missing != 0) {
+    health.damage.push_back(fmt::format("the backend lacks {}, and the export's state is '{}'",
+                                        format_count(fetched.missing, "event"), name_of(entry.state)));
+  }
+  if (entry.filtered_out != 0) {
+    health.damage.push_back(fmt::format("the export's filter {} left out {}", printable(entry.filter),
+                                        format_count(entry.filtered_out, "event")));
+  }
+  return health;
+}
+
+class RemoteSource final : public EventSource {
+ public:
+  RemoteSource(std::unique_ptr<EventSource> copy, const elastic::Fetched& fetched)
+      : copy_(std::move(copy)), info_(fetched.entry.info), health_(health_of(fetched)) {
+    info_.filter = copy_->info().filter;
+  }
+
+  const TraceInfo& info() const override { return info_; }
+  TraceHealth health() const override {
+    TraceHealth health = health_;
+    for (const std::string& damage : copy_->health().damage) health.damage.push_back(damage);
+    return health;
+  }
+  bool narrowed() const override { return copy_->narrowed(); }
+  size_t workers() const override { return copy_->workers(); }
+  Result<> each_batch(const std::function<void(size_t, const EventBatch&)>& visit) override {
+    return copy_->each_batch(visit);
+  }
+  Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) override {
+    return copy_->each_in_time_order(visit);
+  }
+  Result<> each_in_flight(const std::function<void(const Event&)>& visit) override {
+    return copy_->each_in_flight(visit);
+  }
+
+ private:
+  std::unique_ptr<EventSource> copy_;
+  TraceInfo info_;
+  TraceHealth health_;
+};
+
+}  // namespace
+
+void show_fetch_progress(uint64_t events, uint64_t expected) {
+  wipe_live_line_when_killed();
+  set_live_line(fmt::format("fetching: {} of {}", format_count(events), format_count(expected, "event")));
+}
+
+Result<std::unique_ptr<EventSource>> open_remote(const Settings& settings, const std::string& name) {
+  DIO_ASSIGN(bulk::Options backend, read_backend(settings));
+  DIO_ASSIGN(bulk::Client client, bulk::Client::open(std::move(backend)));
+  DIO_ASSIGN(const elastic::CatalogueEntry entry, elastic::Catalogue(client).require(name));
+  DIO_ASSIGN(const Filter filter, read_reading_filter(settings, entry.info));
+  DIO_ASSIGN(EventPredicate predicate, reading_filter(settings, entry.info));
+
+  const std::string directory = scratch_directory();
+  DIO_ASSIGN(const Fd file, make_nameless_file(directory));
+  const elastic::FetchOptions options{.name = name,
+                                      .output = {.path = "the copy in " + directory, .fd = file.get()},
+                                      .on_progress = show_fetch_progress,
+                                      .from_ns = filter.from_ns,
+                                      .to_ns = filter.to_ns};
+  const auto fetched = elastic::fetch_trace(client, options, entry);
+  set_live_line({});
+  if (!fetched) {
+    Error error = fetched.error();
+    if (error.code == ENOSPC || error.code == EDQUOT) error.hint = kMoveTheCopy;
+    return error;
+  }
+  DIO_ASSIGN(auto copy, open_trace(fmt::format("/proc/self/fd/{}", file.get()), std::move(predicate)));
+  return std::unique_ptr<EventSource>(std::make_unique<RemoteSource>(std::move(copy), *fetched));
+}
+
+}  // namespace dio::cli

@@ -1,0 +1,14 @@
+// A trace on a backend, read through a private copy that has no name and so cannot be left behind.
+#pragma once
+
+#include "analysis/source.h"
+#include "cli/settings.h"
+
+namespace dio::cli {
+
+// Its info and health are the original's. What the backend lacks counts as damage, so that the trace is not complete.
+Result<std::unique_ptr<EventSource>> open_remote(const Settings& settings, const std::string& name);
+
+void show_fetch_progress(uint64_t events, uint64_t expected);
+
+}  // namespace dio::cli
