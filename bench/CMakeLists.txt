@@ -7,11 +7,14 @@ add_subdirectory(harness)
 add_executable(dio-bench-preads programs/preads.cpp)
 target_link_libraries(dio-bench-preads PRIVATE dio_base)
 
+add_executable(dio-bench-files programs/files.cpp)
+target_link_libraries(dio-bench-files PRIVATE dio_base fmt::fmt)
+
 configure_file(deny.toml deny.toml COPYONLY)
 
 add_executable(dio-bench main.cpp)
 target_link_libraries(dio-bench PRIVATE dio_harness CLI11::CLI11 fmt::fmt)
-add_dependencies(dio-bench dio-bench-preads)
+add_dependencies(dio-bench dio-bench-preads dio-bench-files)
 # It only reads options, and CLI11 is slow to optimize.
 target_compile_options(dio-bench PRIVATE -O0)
 

@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "base/units.h"
+#include "harness/readers.h"
 #include "harness/report.h"
 
 namespace dio::bench {
@@ -54,7 +55,15 @@ void end_tidily_on_signals() {
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaction(number, &action, nullptr);
 }
 
-Result<std::vector<Comparison>> compare_all(std::span<const Workload> chosen, Plan plan) {
+Result<std::string> read_all(std::span<const Workload> chosen, const Plan& plan, bool json) {
+  std::vector<Reading> readings;
+  for (const Workload& workload : chosen) {
+    DIO_ASSIGN(readings.emplace_back(), measure_readers(workload, plan));
+  }
+  return json ? format_json(readings) : format_table(readings);
+}
+
+Result<std::string> compare_all(std::span<const Workload> chosen, Plan plan, bool json) {
   std::vector<Comparison> comparisons;
   for (const Workload& workload : chosen) {
     plan.on_sample = [&](std::string_view tracer, size_t round, const Sample& sample) {
@@ -64,7 +73,7 @@ Result<std::vector<Comparison>> compare_all(std::span<const Workload> chosen, Pl
     DIO_ASSIGN(const auto series, measure(workload, plan));
     comparisons.push_back(compare(workload, series));
   }
-  return comparisons;
+  return json ? format_json(comparisons) : format_table(comparisons);
 }
 
 int run_harness(int argc, char** argv) {
@@ -72,13 +81,15 @@ int run_harness(int argc, char** argv) {
   const char* temporary = std::getenv("TMPDIR");
   Plan plan{.programs = {.dio_trace = here.parent_path() / "dio-trace",
                          .preads = here / "dio-bench-preads",
-                         .uring = here / "dio-bench-uring",
+                         .files = here / "dio-bench-files",
+.uring = here / "dio-bench-uring",
                          .policy = here / "deny.toml"},
             .scratch = temporary != nullptr && *temporary != '\0' ? temporary : "/tmp",
             .rounds = 3};
   Words workload_names;
   Words tracer_names;
   bool json = false;
+  bool readers = false;
 
   CLI::App app("Measures how much tracers slow a program down.", "dio-bench");
   app.footer(describe_workloads());
@@ -91,18 +102,20 @@ int run_harness(int argc, char** argv) {
   app.add_option("-d,--directory", plan.scratch, "Where data and traces go for the time of a run")
       ->capture_default_str();
   app.add_option("--dio-trace", plan.programs.dio_trace, "Another dio-trace than this build's");
+  app.add_flag("--readers", readers, "Measure the commands that read each workload's trace, in place of tracers");
   app.add_flag("--json", json, "Print JSON instead of a table");
   CLI11_PARSE(app, argc, argv);
   plan.tracers = rows_named(tracer_names, tracers());
 
   end_tidily_on_signals();
-  const auto comparisons = compare_all(rows_named(workload_names, workloads()), plan);
-  if (!comparisons) {
-    fmt::print(stderr, "dio-bench: {}\n", comparisons.error().message());
-    if (!comparisons.error().hint.empty()) fmt::print(stderr, "  hint: {}\n", comparisons.error().hint);
+  const std::vector<Workload> chosen = rows_named(workload_names, workloads());
+  const auto results = readers ? read_all(chosen, plan, json) : compare_all(chosen, plan, json);
+  if (!results) {
+    fmt::print(stderr, "dio-bench: {}\n", results.error().message());
+    if (!results.error().hint.empty()) fmt::print(stderr, "  hint: {}\n", results.error().hint);
     return 1;
   }
-  fmt::print("{}", json ? format_json(*comparisons) : format_table(*comparisons));
+  fmt::print("{}", *results);
   return 0;
 }
 

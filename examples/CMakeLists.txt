@@ -13,3 +13,5 @@ target_link_libraries(index_lines_c PRIVATE ${EXAMPLES_LINK})
 add_executable(index_lines_cpp index_lines.cpp)
 target_compile_features(index_lines_cpp PRIVATE cxx_std_17)
 target_link_libraries(index_lines_cpp PRIVATE ${EXAMPLES_LINK})
+
+add_executable(follower cases/follower.c)

@@ -10,7 +10,6 @@
 #include "base/escape.h"
 
 namespace dio::bench {
-namespace {
 
 Result<Sample> take_sample(const Workload& workload, const Tracer& tracer, const Run& run) {
   if (workload.prepare) DIO_TRY(output_of(workload.prepare(run), run));
@@ -28,22 +27,19 @@ Result<Sample> take_sample(const Workload& workload, const Tracer& tracer, const
   return sample;
 }
 
-// Each run has a new folder, so that none pays for writing back the files of the one before.
-Result<Sample> sample_in_new_folder(const Workload& workload, const Tracer& tracer, const Plan& plan) {
+Result<> in_new_folder(const Workload& workload, const Plan& plan, const std::function<Result<>(const Run&)>& body) {
   Run run{.programs = plan.programs,
           .folder = plan.scratch + "/dio-bench.XXXXXX",
           .operations = plan.operations.value_or(workload.default_operations)};
   if (mkdtemp(run.folder.data()) == nullptr) {
     return os_error(errno, "cannot make a folder in " + printable(plan.scratch), "choose another with --directory");
   }
-  auto sample = take_sample(workload, tracer, run);
+  auto done = body(run);
   std::error_code problem;
   std::filesystem::remove_all(run.folder, problem);
-  if (sample && problem) return os_error(problem.value(), "cannot remove " + printable(run.folder));
-  return sample;
+  if (done && problem) return os_error(problem.value(), "cannot remove " + printable(run.folder));
+  return done;
 }
-
-}  // namespace
 
 Result<std::vector<Series>> measure(const Workload& workload, const Plan& plan) {
   std::vector<Tracer> turns = plan.tracers;
@@ -55,15 +51,19 @@ Result<std::vector<Series>> measure(const Workload& workload, const Plan& plan) 
       // Each round starts one further on, so that no tracer is always first or last.
       const size_t index = (round + turn) % turns.size();
       const Tracer& tracer = turns[index];
-      const auto sample = sample_in_new_folder(workload, tracer, plan);
-      if (!sample) {
-        Error error = sample.error();
+      Sample sample;
+      const auto taken = in_new_folder(workload, plan, [&](const Run& run) -> Result<> {
+        DIO_ASSIGN(sample, take_sample(workload, tracer, run));
+        return {};
+      });
+      if (!taken) {
+        Error error = taken.error();
         error.context = fmt::format("{} with tracer {}: {}", workload.name, tracer.name, error.context);
         return error;
       }
       series[index].tracer = tracer.name;
-      series[index].rounds.push_back(*sample);
-      if (plan.on_sample) plan.on_sample(tracer.name, round, *sample);
+      series[index].rounds.push_back(sample);
+      if (plan.on_sample) plan.on_sample(tracer.name, round, sample);
     }
   }
   return series;

@@ -27,6 +27,11 @@ struct Plan {
   std::function<void(std::string_view tracer, size_t round, const Sample&)> on_sample;
 };
 
+// Prepares the workload and runs it once.
+Result<Sample> take_sample(const Workload& workload, const Tracer& tracer, const Run& run);
+// Each run has a new folder, so that none pays for writing back the files of the one before.
+Result<> in_new_folder(const Workload& workload, const Plan& plan, const std::function<Result<>(const Run&)>& body);
+
 // A series for each of the plan's tracers, after one for the untraced baseline.
 Result<std::vector<Series>> measure(const Workload& workload, const Plan& plan);
 

@@ -18,9 +18,7 @@ std::string table_row(const Cost& cost) {
       cost.events ? format_count(cost.events->kept) : "-", cost.events ? format_count(cost.events->lost) : "-");
 }
 
-std::string to_json(const Spread& spread) {
-  return fmt::format(R"({{"median":{},"min":{},"max":{}}})", spread.median, spread.min, spread.max);
-}
+using bench::to_json;
 
 std::string to_json(const Cost& cost) {
   std::string json = fmt::format(R"({{"name":{},"elapsed_ns":{},"ratio":{})", json_name(cost.tracer),

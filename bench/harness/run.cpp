@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "base/escape.h"
 #include "base/fd.h"
@@ -52,18 +54,21 @@ std::string last_lines(const std::string& path) {
 
 }  // namespace
 
-Result<std::string> output_of(const Words& command, const Run& run) {
+Result<std::string> output_of(const Words& command, const Run& run, Usage* usage) {
   const std::string out = run.folder + "/stdout";
   const std::string err = run.folder + "/stderr";
+  const int64_t began = monotonic_ns();
   DIO_ASSIGN(const pid_t pid, spawn(command, out, err));
 
   int status = 0;
   bool interrupted = false;
-  while (waitpid(pid, &status, 0) < 0) {
+  rusage used{};
+  while (wait4(pid, &status, 0, &used) < 0) {
     if (errno != EINTR) return os_error(errno, "cannot wait for " + printable(command[0]));
     interrupted = true;
     kill(pid, SIGTERM);
   }
+  if (usage != nullptr) *usage = {monotonic_ns() - began, static_cast<uint64_t>(used.ru_maxrss) * kKiB};
   if (interrupted) return Error{.context = "interrupted", .code = EINTR};
   if (status == 0) return read_file(out, kOutputLimit);
 

@@ -1,5 +1,7 @@
 #include "harness/statistics.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <functional>
 #include <numeric>
@@ -15,6 +17,10 @@ Spread paired(std::span<const double> samples, std::span<const double> baseline,
 }
 
 }  // namespace
+
+std::string to_json(const Spread& spread) {
+  return fmt::format(R"({{"median":{},"min":{},"max":{}}})", spread.median, spread.min, spread.max);
+}
 
 Spread spread_of(std::vector<double> samples) {
   if (samples.empty()) return {};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 namespace dio::bench {
@@ -11,6 +12,8 @@ struct Spread {
   double min = 0;
   double max = 0;
 };
+
+std::string to_json(const Spread& spread);
 
 // All zero for no samples.
 Spread spread_of(std::vector<double> samples);

@@ -18,8 +18,6 @@ constexpr const char* kStorageCalls =
     "newfstatat,getxattr,lgetxattr,fgetxattr,setxattr,lsetxattr,fsetxattr,listxattr,llistxattr,flistxattr,"
     "removexattr,lremovexattr,fremovexattr,?mknod,mknodat";
 
-std::string trace_path(const Run& run) { return run.folder + "/trace"; }
-
 Words no_prefix(const Run&) { return {}; }
 
 Words strace_prefix(const Run& run) {
@@ -77,6 +75,8 @@ constexpr std::array kTracers = {
 };
 
 }  // namespace
+
+std::string trace_path(const Run& run) { return run.folder + "/trace"; }
 
 const Tracer& untraced() { return kUntraced; }
 std::span<const Tracer> tracers() { return kTracers; }

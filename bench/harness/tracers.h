@@ -23,6 +23,8 @@ struct Tracer {
 
 // The baseline, which is part of every comparison and is not among tracers().
 const Tracer& untraced();
-std::span<const Tracer> tracers();
+std::span<const Tracer> tracers();  // dio-trace with its default settings is the first
+
+std::string trace_path(const Run& run);  // where each of them writes
 
 }  // namespace dio::bench

@@ -27,6 +27,10 @@ Words preads_command(const Run& run) {
   return {run.programs.preads, run.folder + "/blocks", std::to_string(run.operations)};
 }
 
+Words files_make(const Run& run) { return {run.programs.files, "make", run.folder, std::to_string(run.operations)}; }
+
+Words files_command(const Run& run) { return {run.programs.files, "visit", run.folder, std::to_string(run.operations)}; }
+
 Words uring_copy_command(const Run& run) {
   return {run.programs.uring, "copy", std::to_string(run.operations), run.folder};
 }
@@ -74,6 +78,12 @@ constexpr std::array kWorkloads = {
              .description = "cached 4 KiB preads on one thread",
              .default_operations = 5'000'000,
              .command = preads_command,
+             .read_timing = calls_timing},
+    Workload{.name = "files",
+             .description = "open, stat and close over 100,000 files",
+             .default_operations = 1'500'000,
+             .prepare = files_make,
+             .command = files_command,
              .read_timing = calls_timing},
     Workload{.name = "rocksdb",
              .description = "db_bench readrandomwriterandom, 8 clients, half reads",

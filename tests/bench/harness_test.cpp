@@ -64,6 +64,14 @@ TEST_F(Harness, DioTraceKeepsEveryRequestOfTheRingWorkloads) {
   }
 }
 
+TEST_F(Harness, ReadersAreMeasuredOnARealRecording) {
+  DIO_NEEDS(geteuid() == 0 && std::filesystem::exists(build_path("dio-trace")), "root and a built dio-trace");
+  const auto files = results({"--readers", "-w", "files", "-n", "900", "-r", "1"});
+  EXPECT_THAT(count_at(files, "/events"), testing::AllOf(testing::Ge(900U), testing::Lt(1200U)));
+  EXPECT_EQ(std::string_view(files.at_pointer("/readers/1/name")), "report");
+  EXPECT_GT(count_at(files, "/readers/1/peak_bytes"), 1U << 20);
+}
+
 TEST_F(Harness, RocksdbDoesTheOperationsAskedFor) {
   DIO_NEEDS(installed("strace") && installed("db_bench"), "strace and db_bench");
   const auto rocksdb = results({"-w", "rocksdb", "-t", "strace", "-n", "1600", "-r", "1"});

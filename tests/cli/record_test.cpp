@@ -48,12 +48,14 @@ TEST_F(Recording, LeavesTheStreamsToTheCommandAndEndsWithTotalsAndANextStep) {
   EXPECT_EQ(finished.status, 0);
   EXPECT_EQ(finished.out, "input\n");
   const auto lines = lines_of(finished.err);
-  ASSERT_EQ(lines.size(), 3U) << finished.err;
+  ASSERT_EQ(lines.size(), 4U) << finished.err;
   EXPECT_EQ(lines[0], "own");
   EXPECT_THAT(lines[1], MatchesRegex("dio-trace: " + summary("my trace").at("events") +
                                      " events in .*, none lost; trace mine is in my trace .*"));
   ASSERT_THAT(lines[2], testing::StartsWith("  next: "));
-  EXPECT_THAT(run({"sh", "-c", lines[2].substr(8)}, folder.path()).out, ContainsRegex("Trace +mine\n"));
+  for (const std::string& advice : {lines[2], lines[3]}) {
+    EXPECT_THAT(run({"sh", "-c", advice.substr(8)}, folder.path()).out, ContainsRegex("Trace +mine\n"));
+  }
 }
 
 TEST_F(Recording, ExitsAsTheCommandDid) {

@@ -1,0 +1,94 @@
+#include "harness/readers.h"
+
+#include <fmt/format.h>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/units.h"
+
+namespace dio::bench {
+namespace {
+
+struct Reader {
+  std::string_view name;
+  Words words;  // after the command's name and the trace
+};
+
+const std::vector<Reader>& readers() {
+  static const std::vector<Reader> kReaders = {
+      {"summary", {}},
+      {"report", {}},
+      {"query", {"select call, count(*), sum(bytes) from events group by call"}},
+  };
+  return kReaders;
+}
+
+Result<Reading> read_in_turns(const Workload& workload, const Plan& plan, const Run& run) {
+  DIO_ASSIGN(const Sample recorded, take_sample(workload, tracers().front(), run));
+  Reading reading{.workload = workload.name, .events = recorded.events->kept};
+  reading.readers.resize(readers().size());
+  std::vector<std::vector<double>> times(readers().size());
+  for (size_t round = 0; round < plan.rounds; ++round) {
+    for (size_t index = 0; index < readers().size(); ++index) {
+      const Reader& reader = readers()[index];
+      Words command = {run.programs.dio_trace, std::string(reader.name), trace_path(run)};
+      command.insert(command.end(), reader.words.begin(), reader.words.end());
+      Usage usage;
+      DIO_TRY(output_of(command, run, &usage));
+      times[index].push_back(static_cast<double>(usage.elapsed_ns));
+      ReaderCost& cost = reading.readers[index];
+      cost = {reader.name, spread_of(times[index]), paired_ratio(times[index], times[0]),
+              std::max(cost.peak_bytes, usage.peak_bytes)};
+    }
+  }
+  return reading;
+}
+
+uint64_t rate_of(const Reading& reading, const ReaderCost& cost) {
+  return static_cast<uint64_t>(static_cast<double>(reading.events) * kSecond / cost.elapsed_ns.median);
+}
+
+}  // namespace
+
+Result<Reading> measure_readers(const Workload& workload, const Plan& plan) {
+  Reading reading;
+  DIO_TRY(in_new_folder(workload, plan, [&](const Run& run) -> Result<> {
+    DIO_ASSIGN(reading, read_in_turns(workload, plan, run));
+    return {};
+  }));
+  return reading;
+}
+
+std::string format_table(std::span<const Reading> readings) {
+  constexpr std::string_view kRow = "  {:<14} {:>9} {:>10} {:>16} {:>12}\n";
+  std::string table;
+  for (const Reading& reading : readings) {
+    table += fmt::format("{}: {}\n", reading.workload, format_count(reading.events, "event"));
+    table += fmt::format(kRow, "reader", "time", "to summary", "events a second", "peak memory");
+    for (const ReaderCost& cost : reading.readers) {
+      table += fmt::format(kRow, cost.name, format_duration(static_cast<uint64_t>(cost.elapsed_ns.median)),
+                           fmt::format("{:.2f}x", cost.ratio.median), format_count(rate_of(reading, cost)),
+                           format_size(cost.peak_bytes));
+    }
+    table += '\n';
+  }
+  return table + "Times are medians of the rounds, from a command's start to its end.\n";
+}
+
+std::string format_json(std::span<const Reading> readings) {
+  std::vector<std::string> workloads;
+  for (const Reading& reading : readings) {
+    std::vector<std::string> costs;
+    costs.reserve(reading.readers.size());
+    for (const ReaderCost& cost : reading.readers) {
+      costs.push_back(fmt::format(R"({{"name":"{}","elapsed_ns":{},"ratio":{},"events_per_second":{},"peak_bytes":{}}})",
+                                  cost.name, to_json(cost.elapsed_ns), to_json(cost.ratio), rate_of(reading, cost),
+                                  cost.peak_bytes));
+    }
+    workloads.push_back(fmt::format(R"({{"name":"{}","events":{},"readers":[{}]}})", reading.workload, reading.events,
+                                    fmt::join(costs, ",")));
+  }
+  return fmt::format("{{\"workloads\":[{}]}}\n", fmt::join(workloads, ","));
+}
+
+}  // namespace dio::bench

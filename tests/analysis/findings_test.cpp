@@ -1,0 +1,39 @@
+// The table that bounds detectors' memory, and the manual's account of them.
+#include "analysis/report/detector.h"
+#include "support/checks.h"
+#include "support/files.h"
+
+namespace dio::test {
+namespace {
+
+TEST(RecentTable, KeepsWhatIsInUseAndRetiresAllElseExactlyOnce) {
+  uint64_t forgotten = 0;
+  std::vector<int> retired(1000);
+  RecentTable<size_t> table(forgotten, [&](size_t value) { ++retired[value]; });
+  const size_t heavy = RecentTable<size_t>::kGenerationBytes / 100;
+  for (size_t key = 0; key < retired.size(); ++key) {
+    table.get(key, heavy) = key;
+    ASSERT_NE(table.find(0), nullptr);
+  }
+  EXPECT_EQ(table.find(1), nullptr);
+  EXPECT_GE(forgotten, retired.size() - 200);
+  table.retire_all();
+  EXPECT_THAT(retired, testing::Each(1));
+}
+
+TEST(Detectors, EachIsInTheManualWithItsThresholds) {
+  const std::string manual = get_file(source_path("docs/findings.md"));
+  for (const DetectorSpec& detector : detectors()) {
+    EXPECT_NE(manual.find("### " + std::string(detector.id) + "\n"), std::string::npos) << detector.id;
+    for (const Threshold& threshold : detector.thresholds) {
+      const std::string row = "| `" + std::string(threshold.name) + "` | " + std::string(threshold.standard) + " | " +
+                              std::string(threshold.meaning) + " |\n";
+      EXPECT_NE(manual.find(row), std::string::npos) << row;
+      EXPECT_TRUE(threshold.name.starts_with(detector.id));
+      EXPECT_TRUE(threshold.parse(threshold.standard).ok());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace dio::test
