@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/console.h"
-#include "cli/filters.h"
 #include "cli/findings.h"
+#include "cli/source.h"
 #include "formats/text.h"
 
 namespace dio::cli {
@@ -61,13 +61,14 @@ Command report_command() {
   return {.name = "report",
           .operands = "[FILE]",
           .summary = "Say what is wrong: findings, with evidence and advice.",
-          .groups = {{"Output",
-                      {{"json", 0, "", "print one JSON document"},
-                       {"top", 0, "N", "rows of threads (default 10)"},
-                       {"fail-on", 0, "LEVEL",
-                        "exit with 3 on a finding at or above info, warning or error; with 4 if events are missing"}}},
-                     reading_filter_options(),
-                     finding_options()},
+          .groups = with_source_options(
+              {{"Output",
+                {{"json", 0, "", "print one JSON document"},
+                 {"top", 0, "N", "rows of threads (default 10)"},
+                 {"fail-on", 0, "LEVEL",
+                  "exit with 3 on a finding at or above info, warning or error; with 4 if events are missing"}}},
+
+               finding_options()}),
           .run = run};
 }
 

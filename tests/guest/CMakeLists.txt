@@ -9,8 +9,9 @@ endfunction()
 
 dio_guest_test(capture_kernel)
 dio_guest_test(cli_record --with $<TARGET_FILE:cli_workload>)
-# That test needs a trace of 48 MiB, which takes minutes under emulation, and no kernel program has a part in it.
-set_property(TEST cli_record_on_6.1 cli_record_on_6.12 APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-*PageCache")
+# Each start of the tracer takes seconds under emulation, and no kernel program has a part in what these check.
+set_property(TEST cli_record_on_6.1 cli_record_on_6.12 APPEND PROPERTY ENVIRONMENT
+             "GTEST_FILTER=-*PageCache:*.Stops*:*.IsPrivate*:*.ThatCannotBeWritten*:*.Leaves*:*.Passes*:*.ExitsAs*")
 dio_guest_test(cli_permissions)
 dio_guest_test(guard --with $<TARGET_FILE:guard_workload> --with ${PROJECT_SOURCE_DIR}/examples/ringguard.toml)
 

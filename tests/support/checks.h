@@ -25,6 +25,8 @@ std::string failure(const Result<T>& result) {
 }
 
 bool in_ci();
+// Whether scripts/guest runs this, on an emulated machine that is some fifty times slower.
+bool in_guest();
 
 }  // namespace dio::test
 

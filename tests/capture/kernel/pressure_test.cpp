@@ -37,12 +37,12 @@ void write_times(int fd, uint64_t count) {
 }
 
 TEST_F(Pressure, StoppedConsumersLoseOnlyWhatTheyCount) {
-  constexpr uint64_t kWrites = 1'000'000;
+  const uint64_t writes = in_guest() ? 200'000 : 1'000'000;
   constexpr uint64_t kLater = 1000;
   const auto phase = shared_with_children<std::atomic<int>>();
   Child child([&] {
     move_to_cpu(usable_cpus()[0]);
-    write_times(create("/dev/null"), kWrites - 2 * kLater);
+    write_times(create("/dev/null"), writes - 2 * kLater);
     // First seen while the ring is full, so its description is dropped too.
     const int late = create(dir / "late");
     write_times(late, kLater);
@@ -65,8 +65,8 @@ TEST_F(Pressure, StoppedConsumersLoseOnlyWhatTheyCount) {
   EXPECT_THAT(finished.err, testing::HasSubstr("raise --buffer"));
 
   const TraceHealth health = must(TraceReader::open(dir / "trace.dio")).health();
-  EXPECT_GT(health.lost[Loss::ring_full], kWrites / 2);
-  EXPECT_EQ(health.events + health.lost.total(), kWrites);
+  EXPECT_GT(health.lost[Loss::ring_full], writes / 2);
+  EXPECT_EQ(health.events + health.lost.total(), writes);
   EXPECT_THAT(events_by_path(),
               testing::UnorderedElementsAre(testing::Key("/dev/null"), testing::Pair(dir / "late", kLater)));
 }
@@ -96,7 +96,7 @@ TEST_F(Pressure, AFloodOnOneCpuHidesNeitherAnotherNorAnInterrupt) {
 }
 
 TEST_F(Pressure, FiftyThousandShortThreadsAreAllAccountedFor) {
-  constexpr uint64_t kThreads = 50'000;
+  const uint64_t all = in_guest() ? 4000 : 50'000;
   Tracer& tracer = Tracer::shared();
   const uint64_t lost_before = tracer.lost().total();
   tracer
@@ -105,7 +105,7 @@ TEST_F(Pressure, FiftyThousandShortThreadsAreAllAccountedFor) {
         // Few enough at once for the C library to reuse their stacks, and on one CPU, or a guest would take many
         // minutes.
         move_to_cpu(usable_cpus()[0]);
-        for (uint64_t count = 0; count < kThreads; count += 4) {
+        for (uint64_t count = 0; count < all; count += 4) {
           std::array<std::jthread, 4> threads;
           for (std::jthread& thread : threads) thread = std::jthread([fd] { write_times(fd, 1); });
         }
@@ -119,7 +119,7 @@ TEST_F(Pressure, FiftyThousandShortThreadsAreAllAccountedFor) {
     EXPECT_NE(event.thread->tid, event.thread->pid);
     EXPECT_EQ(event.file->path, "/dev/null");
   });
-  EXPECT_EQ(stored + tracer.lost().total() - lost_before, kThreads);
+  EXPECT_EQ(stored + tracer.lost().total() - lost_before, all);
 }
 
 }  // namespace
