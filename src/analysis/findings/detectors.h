@@ -15,4 +15,19 @@ DetectorSpec write_after_unlink();
 DetectorSpec fd_leak();
 DetectorSpec bad_fd();
 
+// Time wasted.
+DetectorSpec small_io();
+DetectorSpec random_io();
+DetectorSpec reread();
+DetectorSpec reopen_churn();
+DetectorSpec sync_storm();
+DetectorSpec failed_lookups();
+DetectorSpec slow_calls();
+DetectorSpec contention();
+
+// io_uring.
+DetectorSpec uring_punted();
+DetectorSpec uring_unbatched();
+DetectorSpec uring_overflow();
+
 }  // namespace dio::findings

@@ -29,6 +29,7 @@ Life* Lives::of_descriptor(const Step& step) {
   if (life.tag == 0) {
     life.tag = file.tag;
     life.durable = is_durable(file);
+    life.synthetic = !life.durable && is_synthetic(file);
   }
   if (life.path != file.path) {
     life.path = file.path;

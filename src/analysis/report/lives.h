@@ -18,6 +18,7 @@ struct Life {
   Mark last_sync;
   uint64_t unsynced_bytes = 0;  // written since it, or all files, were last synced
   bool durable = false;         // see is_durable
+  bool synthetic = false;       // see is_synthetic
   bool writes_through = false;  // it was last opened for writing with O_SYNC or O_DSYNC
   bool appends = false;         // or with O_APPEND
   bool linked = false;          // it was given another name
