@@ -72,6 +72,7 @@ class alignas(64) Tally {
  public:
   explicit Tally(const SummaryOptions& options)
       : top_(options.top),
+        file_key_(options.file_key),
         files_(options.table_size),
         processes_(options.table_size),
         threads_(options.table_size),
@@ -200,6 +201,7 @@ class alignas(64) Tally {
   void add_file(const File& file, const Activity& activity) {
     if (activity.events == 0) return;
     key_ = file.path.empty() && file.type == FileType::file ? file.label : file.path;
+    if (file_key_ != nullptr) key_ = file_key_(key_);
     if (!key_.empty()) files_[key_].activity.merge(activity);
   }
 
@@ -219,6 +221,7 @@ class alignas(64) Tally {
   }
 
   size_t top_;
+  decltype(SummaryOptions::file_key) file_key_;
   std::vector<CallSummary> calls_{calls().size()};  // by Call::id
   int64_t first_ns_ = INT64_MAX;
   int64_t last_ns_ = INT64_MIN;

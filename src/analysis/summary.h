@@ -95,6 +95,8 @@ struct Summary {
 struct SummaryOptions {
   size_t top = 10;            // rows in each ranking
   size_t table_size = 32768;  // files, threads or processes held at once by each worker
+  // Files are summed under what this makes of their paths, if it is set.
+  std::string (*file_key)(std::string_view path) = nullptr;
 };
 
 // Memory depends on the options, and not on the trace.

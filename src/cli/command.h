@@ -47,6 +47,7 @@ Command record_command();
 Command show_command();
 Command summary_command();
 Command report_command();
+Command diff_command();
 Command export_command();
 Command list_command();
 Command fetch_command();

@@ -46,6 +46,42 @@ TEST_F(Reading, ShowAndSummaryTakeTheSameFilters) {
   }
 }
 
+TEST_F(Reading, DiffGatesABuild) {
+  EventMaker make;
+  std::vector<Event> syncs = {make.call("fsync", 0, make.file("/database")),
+                              make.call("fsync", -5, make.file("/database")),
+                              make.call("write", 1, make.file("/database"))};
+  write_trace(folder / "more.dio", syncs);
+  Losses lost;
+  lost[Loss::ring_full] = 1;
+  TraceInfo filtered = make_info();
+  filtered.filter = "-P /database";
+  write_trace(folder / "lossy.dio", std::span(syncs).first(1), 1000, lost, filtered);
+  write_trace(folder / "empty.dio", {});
+
+  const Finished broken = dio({"diff", "trace.dio", "more.dio", "--json", "--fail-if", "fsync.count>+10%", "--fail-if",
+                               "total.count>+0", "--fail-if", "findings.new>0"});
+  EXPECT_EQ(broken.status, 3);
+  EXPECT_THAT(broken.err, testing::HasSubstr("fsync.count>+10%: 1 in A, 2 in B"));
+  EXPECT_THAT(parse_fields(broken.out), testing::IsSupersetOf(Fields{{"gate.result", "failed"},
+                                                                     {"gate.rules.1.broken", "false"},
+                                                                     {"gate.rules.2.broken", "true"},
+                                                                     {"findings.0.status", "new"},
+                                                                     {"findings.0.id", "failed-sync"},
+                                                                     {"after.total.errors", "1"}}));
+  EXPECT_EQ(dio({"diff", "more.dio", "trace.dio", "--fail-if", "fsync.count>+10%"}).status, 0);
+  EXPECT_EQ(dio({"diff", "lossy.dio", "more.dio", "--fail-if", "fsync.count>9"}).status, 4);
+  EXPECT_EQ(dio({"diff", "more.dio", "lossy.dio", "--fail-if", "fsync.count>9"}).status, 4);
+
+  const Finished unsure = dio({"diff", "more.dio", "lossy.dio"});
+  EXPECT_EQ(parse_fields(dio({"diff", "more.dio", "more.dio", "--json", "--exact-names"}).out).at("folded"), "false");
+  EXPECT_EQ(unsure.status, 0);
+  EXPECT_THAT(unsure.out, testing::AllOf(testing::HasSubstr("different filters"), testing::HasSubstr("unverified")));
+  EXPECT_THAT(dio({"diff", "empty.dio", "empty.dio"}).out, testing::EndsWith("\nno events\n"));
+  expect_refusal(dio({"diff", "absent", "absent", "--fail-if", "fsnyc.count>1"}), 1, "'fsnyc' is no call", "'fsync'");
+  expect_refusal(dio({"diff", "trace.dio"}), 2, "two traces", "old.dio new.dio");
+}
+
 TEST_F(Reading, RefusesABadFilter) {
   expect_refusal(dio({"show", "-e", "trace=opnat"}), 1, "'opnat' is no call", "did you mean 'openat'");
   expect_refusal(dio({"record", "-e", "%netwrok", "--", "true"}), 125, "is no call", "did you mean '%network'");

@@ -1,0 +1,107 @@
+// Pairs the findings of two reports.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "analysis/diff/diff.h"
+#include "analysis/diff/fold.h"
+#include "base/text.h"
+#include "model/paths.h"
+
+namespace dio {
+namespace {
+
+struct Placed {
+  const Finding* finding = nullptr;
+  std::string path;
+
+  bool covers(const Placed& other) const {
+    if (finding->id != other.finding->id) return false;
+    return path == other.path || (finding->files > 1 && !path.empty() && is_within(other.path, path));
+  }
+};
+
+std::vector<Placed> place(const std::vector<Finding>& findings, bool fold) {
+  std::vector<Placed> all;
+  all.reserve(findings.size());
+  for (const Finding& finding : findings) all.push_back({&finding, fold ? fold_path(finding.path) : finding.path});
+  return all;
+}
+
+void merge(std::optional<Finding>& held, Finding more) {
+  if (!held) {
+    held = std::move(more);
+    return;
+  }
+  if (is_worse(more, *held)) std::swap(more, *held);
+  held->bytes_at_risk += more.bytes_at_risk;
+  held->time_ns += more.time_ns;
+  held->cases += more.cases;
+  held->files += more.files;
+}
+
+// Why `report` might lack a finding that `other` has, though the fault is there. Empty if there is no reason.
+std::string doubt_of(const Report& report, const Report& other, const Placed& missing, bool fold) {
+  if (std::ranges::find(report.withheld, missing.finding->id) != report.withheld.end()) {
+    return "a filter leaves out the calls that would show it";
+  }
+  if (report.gaps.has_losses) return join(report.gaps.reasons, ", and ");
+  if (report.events == 0) return "the trace has no events";
+  // A filter or a late start that both share hides the same from both.
+  for (const std::string& reason : report.gaps.reasons) {
+    if (std::ranges::find(other.gaps.reasons, reason) == other.gaps.reasons.end()) return reason;
+  }
+  for (const Placed& accepted : place(report.accepted, fold)) {
+    if (accepted.path == missing.path && accepted.covers(missing)) return "it is accepted there";
+  }
+  return report.forgotten != 0 ? "there were too many files to follow them all" : "";
+}
+
+}  // namespace
+
+std::string_view name_of(Fate fate) {
+  constexpr std::array<std::string_view, 4> kNames = {"new", "remains", "unverified", "gone"};
+  return kNames[static_cast<size_t>(fate)];
+}
+
+std::vector<FindingChange> match_findings(const Report& before, const Report& after, bool fold) {
+  const std::array<std::vector<Placed>, 2> sides = {place(before.findings, fold), place(after.findings, fold)};
+  std::vector<Placed> bridges;  // those that cover one on the other side
+  for (size_t side = 0; side < sides.size(); ++side) {
+    std::ranges::copy_if(sides[side], std::back_inserter(bridges), [&](const Placed& each) {
+      return std::ranges::any_of(sides[1 - side], [&](const Placed& other) { return each.covers(other); });
+    });
+  }
+  std::ranges::sort(bridges, {}, [](const Placed& each) { return each.path.size(); });
+
+  std::map<std::pair<std::string_view, std::string>, FindingChange> rows;
+  for (size_t side = 0; side < sides.size(); ++side) {
+    for (const Placed& each : sides[side]) {
+      const auto widest = std::ranges::find_if(bridges, [&](const Placed& bridge) { return bridge.covers(each); });
+      FindingChange& row = rows[{each.finding->id, widest != bridges.end() ? widest->path : each.path}];
+      merge(side == 0 ? row.before : row.after, *each.finding);
+    }
+  }
+
+  std::vector<FindingChange> changes;
+  for (auto& [key, row] : rows) {
+    std::tie(row.id, row.path) = key;
+    const Placed placed{&row.latest(), row.path};
+    if (!row.after) {
+      const std::string doubt = doubt_of(after, before, placed, fold);
+      row.fate = doubt.empty() ? Fate::gone : Fate::unverified;
+      if (!doubt.empty()) row.doubt = fmt::format("B does not show it, but that proves nothing: {}.", doubt);
+    } else if (!row.before) {
+      const std::string doubt = doubt_of(before, after, placed, fold);
+      row.fate = Fate::added;
+      if (!doubt.empty()) row.doubt = fmt::format("It may have been in A too: {}.", doubt);
+    }
+    changes.push_back(std::move(row));
+  }
+  std::ranges::sort(changes, [](const FindingChange& one, const FindingChange& other) {
+    return one.fate != other.fate ? one.fate < other.fate : is_worse(one.latest(), other.latest());
+  });
+  return changes;
+}
+
+}  // namespace dio
