@@ -1,1 +1,3 @@
-dio_test(findings TIER kernel USES dio_analysis dio_tracing)
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing)
+
+dio_test(findings TIER kernel USES dio_analysis dio_tracing PkgConfig::liburing)

@@ -5,11 +5,11 @@
 #include <string>
 
 #include "analysis/report/lives.h"
+#include "base/clock.h"
 #include "model/paths.h"
 
 namespace dio::findings {
 
-inline constexpr uint64_t kMillisecond = 1'000'000;
 // What a RecentTable is told of a value whose names are filled in only if it comes near a finding.
 inline constexpr size_t kNameBytes = 64;
 
