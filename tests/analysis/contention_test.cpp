@@ -37,7 +37,7 @@ struct Contention : testing::Test {
     }
   }
   std::vector<Finding> found() {
-    std::ranges::stable_sort(events, {}, &Event::time_ns);
+    std::ranges::sort(events, {}, &Event::time_ns);
     write_trace(folder / "trace.dio", events, 1000, {}, info);
     events.clear();
     std::vector<Finding> all = must(make_report(*must(open_trace(folder / "trace.dio", {})))).findings;

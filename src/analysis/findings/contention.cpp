@@ -95,7 +95,7 @@ class Contention final : public Detector {
       if (Neighbour neighbour = as_neighbour(group, series); neighbour.weight > 0)
         neighbours.push_back(std::move(neighbour));
     }
-    std::ranges::stable_sort(neighbours, std::greater{}, &Neighbour::weight);
+    std::ranges::sort(neighbours, std::greater{}, &Neighbour::weight);
     neighbours.resize(std::min(neighbours.size(), kMostNeighbours));
 
     const auto attempt = [&](std::span<const Neighbour> suspects) {

@@ -21,15 +21,26 @@ class ReopenChurn final : public Detector {
   void see(const Step& step) override {
     if (!step.ok || !on_real_file(step)) return;
     const uint64_t key = key_of(step.life->tag, step.thread().pid);
+    Use* known = uses_.find(key);
     if (step.action == Action::close) {
-      if (Use* use = uses_.find(key)) use->closes.add(step);
+      if (known != nullptr) known->closes.add(step);
       return;
     }
-    Use& use = uses_.get(key, kNameBytes);
     const uint64_t flags = step.open_flags();
+    if (known == nullptr) {
+      FirstOpen& first = firsts_[key % firsts_.size()];
+      if (first.key != key) {
+        first = {key, flags};
+        return first.open.add(step);
+      }
+      known = &uses_.get(key, kNameBytes);
+      known->opens = first.open;
+      known->count(first.flags);
+      first = {};
+    }
+    Use& use = *known;
     use.quick += use.opens.is_followed_by(step, kPauseNs) ? 1 : 0;
-    use.to_write += (flags & O_ACCMODE) != O_RDONLY ? 1 : 0;
-    use.to_append += (flags & O_APPEND) != 0 ? 1 : 0;
+    use.count(flags);
     use.opens.add(step);
     if (use.opens.count != std::min(least_, least_appends_)) return;
     use.path = step.path();
@@ -49,6 +60,17 @@ class ReopenChurn final : public Detector {
     uint64_t to_append = 0;
     std::string path;
     std::string process;
+
+    void count(uint64_t flags) {
+      to_write += (flags & O_ACCMODE) != O_RDONLY ? 1 : 0;
+      to_append += (flags & O_APPEND) != 0 ? 1 : 0;
+    }
+  };
+  // Most files are opened once, so a first open gets only a slot that another may take.
+  struct FirstOpen {
+    uint64_t key = 0;
+    uint64_t flags = 0;
+    Tally open;
   };
 
   void judge(const Use& use) {
@@ -77,6 +99,7 @@ class ReopenChurn final : public Detector {
   Scope& scope_;
   uint64_t least_;
   uint64_t least_appends_;
+  std::array<FirstOpen, 8191> firsts_{};
   RecentTable<Use> uses_;  // by tag and process
 };
 
