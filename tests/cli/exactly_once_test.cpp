@@ -1,8 +1,9 @@
-// A million events end as exactly a million documents, whatever fails on the way.
+// Each event ends as exactly one document, whatever fails on the way.
 #include <csignal>
 #include <mutex>
 #include <random>
 
+#include "base/units.h"
 #include "dio/bulk.h"
 #include "fixture.h"
 #include "servers/backends.h"
@@ -15,9 +16,13 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr uint64_t kEvents = 1'000'000;
+// A million take the server minutes, so that size is for DIO_TEST_EVENTS to ask for.
+const uint64_t kEvents = [] {
+  const char* asked = std::getenv("DIO_TEST_EVENTS");
+  return asked != nullptr ? std::stoull(asked) : 250'000;
+}();
 
-void write_million(const std::string& path) {
+void write_events(const std::string& path) {
   EventMaker maker;
   const std::array files = {maker.file("/data/a"), maker.file("/data/b")};
   std::vector<Event> events;
@@ -35,7 +40,7 @@ class ExactlyOnce : public Cli {
   static void TearDownTestSuite() { server.reset(); }
   void SetUp() override {
     DIO_NEEDS(server.has_value(), "opensearch; scripts/test sets it up");
-    write_million(folder / "trace.dio");
+    write_events(folder / "trace.dio");
   }
 
   Words export_to(const std::string& url) const { return {tracer, "export", "--es", url, "--name", name}; }
@@ -68,7 +73,7 @@ class ExactlyOnce : public Cli {
   }
 
   static inline std::optional<OwnBackend> server;
-  const std::string name = unique_name("million");
+  const std::string name = unique_name("once");
 };
 
 TEST_F(ExactlyOnce, WhenTheBackendIsKilledAndRestartedMidway) {
@@ -79,7 +84,7 @@ TEST_F(ExactlyOnce, WhenTheBackendIsKilledAndRestartedMidway) {
   server->start();
   const Finished finished = exporter.wait();
   ASSERT_EQ(finished.status, 0) << finished.err;
-  EXPECT_THAT(finished.err, HasSubstr("1,000,000 events in dio-events-" + name));
+  EXPECT_THAT(finished.err, HasSubstr(format_count(kEvents) + " events in dio-events-" + name));
   expect_each_once();
 }
 
