@@ -21,10 +21,9 @@ class Row {
 
   template <class T>
   void number(T value, bool present = true) {
-    constexpr size_t kExactDigits = 15;
     const size_t start = out_.size();
     if (present) append_number(out_, value);
-    if (out_.size() - start > kExactDigits) out_.insert(start, 1, '\'');
+    if (out_.size() - start > kCsvExactDigits) out_.insert(start, 1, '\'');
     out_ += ',';
   }
 
@@ -36,18 +35,9 @@ class Row {
   // For a cell that is built in place, of escaped text.
   std::string& blank() { return scratch_.erase(); }
 
-  // Where the semicolon is the separator, a spreadsheet starts a cell at one even inside these quotes.
-  void put_scratch(std::string_view semicolon = "\\x3b") {
-    if (scratch_.empty()) return word("");
-    const char first = scratch_[0];
-    const bool inert = (first >= 'a' && first <= 'z') || (first >= 'A' && first <= 'Z') || first == '/' ||
-                       first == '[' || first == '{';
-    out_ += inert ? "\"" : "\"'";
-    for (const char c : scratch_) {
-      if (c == '"') out_ += '"';
-      out_ += c == ';' ? semicolon : std::string_view(&c, 1);
-    }
-    out_ += "\",";
+  void put_scratch(std::string_view semicolon = kCsvSemicolon) {
+    append_csv_text(out_, scratch_, semicolon);
+    out_ += ',';
   }
 
  private:
@@ -81,6 +71,19 @@ void put_argument(Row& row, const Argument* argument) {
 }
 
 }  // namespace
+
+void append_csv_text(std::string& out, std::string_view text, std::string_view semicolon) {
+  if (text.empty()) return;
+  const char first = text[0];
+  const bool inert =
+      (first >= 'a' && first <= 'z') || (first >= 'A' && first <= 'Z') || first == '/' || first == '[' || first == '{';
+  out += inert ? "\"" : "\"'";
+  for (const char c : text) {
+    if (c == '"') out += '"';
+    out += c == ';' ? semicolon : std::string_view(&c, 1);
+  }
+  out += '"';
+}
 
 std::string CsvEncoder::heading() {
   return "@timestamp,process.pid,process.name,process.thread.id,process.thread.name,"

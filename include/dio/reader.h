@@ -45,6 +45,10 @@ class Block {
   std::unique_ptr<Storage> storage_;
 };
 
+// Each call gives the next few events, which last until the call after it, and none at the end.
+using EventRun = std::span<const Event* const>;
+using EventCursor = std::function<Result<EventRun>()>;
+
 // Const methods may be called from several threads at once.
 class TraceReader {
  public:
@@ -75,6 +79,8 @@ class TraceReader {
 
   // Visits the events by entry time, then by sequence, until `visit` returns false. Memory stays bounded.
   Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) const;
+  // The same order, for a caller that pulls. The reader must outlive the cursor, and not be moved or refreshed.
+  EventCursor cursor() const;
 
  private:
   struct State;

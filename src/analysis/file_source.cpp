@@ -63,6 +63,18 @@ class FileSource final : public EventSource {
     return reader_.each_in_time_order([&](const Event& event) { return !predicate_(event) || visit(event); });
   }
 
+  EventCursor cursor() override {
+    if (!predicate_) return reader_.cursor();
+    return [this, all = reader_.cursor(), kept = std::vector<const Event*>()]() mutable -> Result<EventRun> {
+      for (kept.clear(); kept.empty();) {
+        DIO_ASSIGN(const EventRun run, all());
+        if (run.empty()) break;
+        std::ranges::copy_if(run, std::back_inserter(kept), [&](const Event* event) { return predicate_(*event); });
+      }
+      return EventRun(kept);
+    };
+  }
+
   Result<> each_in_flight(const std::function<void(const Event&)>& visit) override {
     if (reader_.health().ended) return {};
     Block block;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "dio/event.h"
+#include "dio/reader.h"
 #include "dio/result.h"
 #include "dio/trace.h"
 
@@ -40,6 +41,8 @@ class EventSource {
 
   // By entry time, then by sequence, until `visit` returns false.
   virtual Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) = 0;
+  // The same order, for a caller that pulls. Several can be open at once, and none may outlive the source.
+  virtual EventCursor cursor() = 0;
 
   // The calls that had been running for over a second when the tracer last looked. None once the trace has ended,
   // since they are then among its events.

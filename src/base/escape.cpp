@@ -46,16 +46,14 @@ bool copy_plain(std::string& out, std::string_view& name) {
   return !name.empty();
 }
 
-}  // namespace
-
-void append_json_name(std::string& out, std::string_view name) {
+void append_json(std::string& out, std::string_view name, std::string_view backslash) {
   out += '"';
   while (copy_plain(out, name)) {
     const Character next = first_character(name);
     if (next.size == 0) {
       out += R"(\\x)" + to_hex(name.substr(0, 1));
     } else if (next.code == '\\') {
-      out += R"(\\\\)";
+      out += backslash;
     } else if (next.code == '"') {
       out += R"(\")";
     } else if (steers_terminal(next.code)) {  // JSON is often printed on a terminal too
@@ -68,23 +66,32 @@ void append_json_name(std::string& out, std::string_view name) {
   out += '"';
 }
 
+template <bool ForTerminal>
+void append_escaped(std::string& out, std::string_view name, std::string_view backslash) {
+  while (copy_plain(out, name)) {
+    const Character next = first_character(name);
+    const std::string_view bytes = name.substr(0, std::max<size_t>(next.size, 1));
+    if (next.size == 0 || (ForTerminal && steers_terminal(next.code))) {
+      for (const char& byte : bytes) out += "\\x" + to_hex({&byte, 1});
+    } else {
+      out += next.code == '\\' ? backslash : bytes;
+    }
+    name.remove_prefix(bytes.size());
+  }
+}
+
+}  // namespace
+
+void append_name(std::string& out, std::string_view name) { append_escaped<false>(out, name, R"(\\)"); }
+void append_json_name(std::string& out, std::string_view name) { append_json(out, name, R"(\\\\)"); }
+void append_json_text(std::string& out, std::string_view text) { append_json(out, text, R"(\\)"); }
+void append_printable(std::string& out, std::string_view name) { append_escaped<true>(out, name, R"(\\)"); }
+void append_printable_text(std::string& out, std::string_view text) { append_escaped<true>(out, text, R"(\)"); }
+
 std::string json_name(std::string_view name) {
   std::string text;
   append_json_name(text, name);
   return text;
-}
-
-void append_printable(std::string& out, std::string_view name) {
-  while (copy_plain(out, name)) {
-    const Character next = first_character(name);
-    const std::string_view bytes = name.substr(0, std::max<size_t>(next.size, 1));
-    if (next.size == 0 || steers_terminal(next.code)) {
-      for (const char& byte : bytes) out += "\\x" + to_hex({&byte, 1});
-    } else {
-      out += next.code == '\\' ? R"(\\)" : bytes;
-    }
-    name.remove_prefix(bytes.size());
-  }
 }
 
 std::string printable(std::string_view name) {

@@ -8,6 +8,9 @@
 
 namespace dio {
 
+// The escaped name alone, as a JSON parser reads it from an event document.
+void append_name(std::string& out, std::string_view name);
+
 // A quoted JSON string that holds the escaped name.
 void append_json_name(std::string& out, std::string_view name);
 std::string json_name(std::string_view name);
@@ -16,7 +19,11 @@ std::string json_name(std::string_view name);
 void append_printable(std::string& out, std::string_view name);
 std::string printable(std::string_view name);
 
-// The name that either function above escaped (for JSON, after the JSON parser), or nothing if `text` is malformed.
+// The same two for text whose names are escaped already, so that its backslashes stay as they are.
+void append_json_text(std::string& out, std::string_view text);
+void append_printable_text(std::string& out, std::string_view text);
+
+// The name that a function above escaped (for JSON, after the JSON parser), or nothing if `text` is malformed.
 std::optional<std::string> unescape_name(std::string_view text);
 
 // One word of a command line that the user can paste into a shell.

@@ -50,10 +50,14 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
   const std::string context = "cannot read " + printable(path);
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return os_error(errno, context);
+  return read_all(file.get(), context, limit);
+}
+
+Result<std::string> read_all(int fd, const std::string& context, size_t limit) {
   std::string text;
   std::array<char, 16384> chunk;
   while (text.size() <= limit) {
-    const ssize_t got = ::read(file.get(), chunk.data(), chunk.size());
+    const ssize_t got = ::read(fd, chunk.data(), chunk.size());
     if (got == 0) return text;
     if (got < 0 && errno != EINTR) return os_error(errno, context);
     if (got > 0) text.append(chunk.data(), static_cast<size_t>(got));

@@ -39,5 +39,7 @@ Result<size_t> read_at(int fd, std::span<char> buffer, uint64_t offset);
 
 // A whole file, which may be a pipe or in /proc. One longer than `limit` is an error.
 Result<std::string> read_file(const std::string& path, size_t limit = size_t{1} << 20);
+// The same for what is left of an open one. `context` opens the error.
+Result<std::string> read_all(int fd, const std::string& context, size_t limit);
 
 }  // namespace dio

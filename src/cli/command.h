@@ -48,6 +48,7 @@ Command show_command();
 Command summary_command();
 Command report_command();
 Command diff_command();
+Command query_command();
 Command export_command();
 Command list_command();
 Command fetch_command();

@@ -3,7 +3,6 @@
 
 #include "analysis/source.h"
 #include "cli/command.h"
-#include "cli/source.h"
 #include "model/filter.h"
 
 namespace dio::cli {

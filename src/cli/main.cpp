@@ -14,8 +14,9 @@ namespace dio::cli {
 
 std::span<const Command> commands() {
   static const std::vector<Command> kCommands = {
-      record_command(), show_command(),  summary_command(), report_command(), diff_command(),  export_command(),
-      list_command(),   fetch_command(), delete_command(),  policy_command(), calls_command(), check_command()};
+      record_command(), show_command(),   summary_command(), report_command(), diff_command(),
+      query_command(),  export_command(), list_command(),    fetch_command(),  delete_command(),
+      policy_command(), calls_command(),  check_command()};
   return kCommands;
 }
 

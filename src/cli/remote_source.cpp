@@ -74,6 +74,7 @@ class RemoteSource final : public EventSource {
   Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) override {
     return copy_->each_in_time_order(visit);
   }
+  EventCursor cursor() override { return copy_->cursor(); }
   Result<> each_in_flight(const std::function<void(const Event&)>& visit) override {
     return copy_->each_in_flight(visit);
   }

@@ -3,7 +3,7 @@
 
 #include "base/errors.h"
 #include "cli/console.h"
-#include "cli/filters.h"
+#include "cli/source.h"
 
 namespace dio::cli {
 namespace {
@@ -21,12 +21,11 @@ Result<int> run(const Settings& settings) {
 
 Command summary_command() {
   return {.name = "summary",
-          .operands = "[FILE]",
+          .operands = "[FILE | NAME --es URL]",
           .summary = "Sum up a trace: calls, latency, files, threads and losses.",
-          .groups = {{"Output",
-                      {{"json", 0, "", "print one JSON document"},
-                       {"top", 0, "N", "rows of files and of threads (default 10)"}}},
-                     reading_filter_options()},
+          .groups = with_source_options({{"Output",
+                                          {{"json", 0, "", "print one JSON document"},
+                                           {"top", 0, "N", "rows of files and of threads (default 10)"}}}}),
           .run = run};
 }
 

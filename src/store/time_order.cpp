@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/errors.h"
@@ -36,28 +37,35 @@ class Merger {
     std::ranges::make_heap(heap_, std::greater{}, &Cursor::next);
   }
 
-  Result<> run(const std::function<bool(const Event&)>& visit) {
-    while (!heap_.empty()) {
+  // The block that the last run came from stays at the back of the heap, and held, until the next is asked for.
+  Result<EventRun> next_run() {
+    for (put_back(); !heap_.empty(); put_back()) {
       std::ranges::pop_heap(heap_, std::greater{}, &Cursor::next);
       Cursor& cursor = heap_.back();
       if (!cursor.held) DIO_TRY(load(cursor));
-      const auto& events = cursor.held->events;
+      taken_ = true;
+      const EventRun events = cursor.held->events;
       const Moment limit = heap_.size() > 1 ? heap_.front().next : Moment{INT64_MAX, UINT64_MAX};
-      for (; cursor.done < events.size() && moment_of(events[cursor.done]) <= limit; ++cursor.done) {
-        if (!visit(*events[cursor.done])) return {};
-      }
-      if (cursor.done < events.size()) {
-        cursor.next = moment_of(events[cursor.done]);
-        std::ranges::push_heap(heap_, std::greater{}, &Cursor::next);
-      } else {
-        release(cursor);
-        heap_.pop_back();
-      }
+      const size_t first = cursor.done;
+      while (cursor.done < events.size() && moment_of(events[cursor.done]) <= limit) ++cursor.done;
+      if (cursor.done > first) return events.subspan(first, cursor.done - first);
     }
-    return {};
+    return EventRun();
   }
 
  private:
+  void put_back() {
+    if (!std::exchange(taken_, false)) return;
+    Cursor& cursor = heap_.back();
+    if (cursor.done < cursor.held->events.size()) {
+      cursor.next = moment_of(cursor.held->events[cursor.done]);
+      std::ranges::push_heap(heap_, std::greater{}, &Cursor::next);
+    } else {
+      release(cursor);
+      heap_.pop_back();
+    }
+  }
+
   Result<> load(Cursor& cursor) {
     while (held_events_ > kMostHeldEvents) {
       release(
@@ -87,12 +95,21 @@ class Merger {
   std::vector<Cursor> heap_;
   std::unique_ptr<Sorted> spare_;
   size_t held_events_ = 0;
+  bool taken_ = false;
 };
 
 }  // namespace
 
 Result<> TraceReader::each_in_time_order(const std::function<bool(const Event&)>& visit) const {
-  return Merger(*this).run(visit);
+  Merger merger(*this);
+  for (;;) {
+    DIO_ASSIGN(const EventRun run, merger.next_run());
+    if (run.empty() || !std::ranges::all_of(run, [&](const Event* event) { return visit(*event); })) return {};
+  }
+}
+
+EventCursor TraceReader::cursor() const {
+  return [merger = std::make_shared<Merger>(*this)] { return merger->next_run(); };
 }
 
 }  // namespace dio

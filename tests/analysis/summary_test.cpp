@@ -114,6 +114,7 @@ struct OneBatch : EventSource {
     return {};
   }
   Result<> each_in_time_order(const std::function<bool(const Event&)>&) override { return Error{"not needed"}; }
+  EventCursor cursor() override { return {}; }
   Result<> each_in_flight(const std::function<void(const Event&)>&) override { return {}; }
 
   TraceInfo about;

@@ -116,6 +116,71 @@ TEST_P(Fetch, RefusesRollupsAloneAndSuggestsTheNearestName) {
   EXPECT_FALSE(std::filesystem::exists(folder / "copy.dio"));
 }
 
+TEST_P(Fetch, ReadingByNameGivesWhatTheFileDoesAndLeavesNothing) {
+  std::vector<Event> all;
+  while (all.size() < 4500) {
+    all.push_back(maker.call(all.size() % 2 == 0 ? "read" : "write", 1, maker.file("/x")));
+    all.back().time_ns = make_info().start_ns + static_cast<int64_t>(all.size()) * 10'000;
+  }
+  Losses lost;
+  lost[Loss::ring_full] = 5;
+  write_trace(folder / "trace.dio", all, 1000, lost);
+  ship({"--name", name});
+  const TempDir scratch;
+  for (const Words& words : {Words{"show"},
+                             {"summary", "--json"},
+                             {"summary", "--json", "--from", "10500us", "--to", "20010us", "-e", "read"},
+                             {"show", "--from", "44ms"},
+                             {"show", "--from", "9000d"}}) {
+    const Finished local = dio(words);
+    const Finished remote =
+        run(Words{tracer} + words + Words{name, "--es", url}, folder.path(), {"TMPDIR=" + scratch.path()});
+    EXPECT_EQ(remote.status, 0);
+    EXPECT_TRUE(remote.out == local.out) << testing::PrintToString(words);
+    EXPECT_EQ(remote.err, local.err);
+  }
+  EXPECT_EQ(there({"query", name, "SELECT * FROM files"}).out, dio({"query", "SELECT * FROM files"}).out);
+  EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+  expect_refusal(run({tracer, "show", name, "--es", url}, folder.path(), {"TMPDIR=" + scratch / "no"}), 1,
+                 "no such file", "TMPDIR");
+}
+
+TEST_P(Fetch, ATraceThatIsNotWhollyThereReadsAsIncomplete) {
+  write_small_trace("trace.dio");
+  const auto damage = [&](const Words& words) {
+    Fields fields = parse_fields(there(Words{"summary", "--json"} + words).out);
+    EXPECT_EQ(fields["complete"], "false");
+    return fields["damage.0"];
+  };
+  ship({"--name", name});
+  ASSERT_TRUE(ask("DELETE", document(4)).ok());
+  EXPECT_THAT(damage({name}), HasSubstr("the backend lacks 1 event"));
+  EXPECT_THAT(damage({name, "--from", "1h"}), HasSubstr("the backend lacks 1 event"));
+  ship({"--name", new_name(), "-e", "write"});
+  EXPECT_THAT(damage({names.back()}), HasSubstr("-e write left out 5 events"));
+  ship({"--name", new_name(), "--es-detail", "rollups"});
+  expect_refusal(there({"summary", names.back()}), 1, "--es-detail rollups", "trace file");
+}
+
+TEST_P(Fetch, AConfiguredBackendNeverHidesAFile) {
+  write_small_trace("trace.dio");
+  ship({"--name", name});
+  const auto configured = [&](const Words& words) {
+    return run(Words{tracer, "summary", "--json"} + words, folder.path(), {"DIO_ES=" + url});
+  };
+  const auto count = [&](const Words& words) { return number(parse_fields(configured(words).out), "events"); };
+  write_small_trace("trace.dio", 3);
+  EXPECT_EQ(count({}), 3U);
+  EXPECT_EQ(count({"trace.dio"}), 3U);
+  EXPECT_EQ(count({name}), 10U);
+  write_small_trace(name, 4);
+  EXPECT_EQ(count({name}), 4U);
+  EXPECT_EQ(count({name, "--es", url}), 10U);
+  EXPECT_EQ(count({"./" + name, "--es", url}), 4U);
+  expect_refusal(configured({"gone.dio"}), 1, "gone.dio: no such file", "dio-trace record");
+  expect_refusal(there({"summary"}), 1, "no trace was named", "dio-trace list");
+}
+
 INSTANTIATE_TEST_SUITE_P(Engines, Fetch, testing::ValuesIn(engines()), [](const auto& each) { return each.param; });
 
 }  // namespace

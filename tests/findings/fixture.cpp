@@ -32,6 +32,7 @@ class OneRun final : public EventSource {
   Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) override {
     return whole_->each_in_time_order(visit);
   }
+  EventCursor cursor() override { return whole_->cursor(); }
   Result<> each_in_flight(const std::function<void(const Event&)>&) override { return {}; }
 
  private:
