@@ -12,29 +12,38 @@ namespace {
 
 class UnsyncedRename final : public Detector {
  public:
-  explicit UnsyncedRename(Scope& scope) : scope_(scope), exists_(scope.forgotten) {}
+  explicit UnsyncedRename(Scope& scope) : scope_(scope) {}
 
   void see(const Step& step) override {
     if (step.action == Action::rename) return rename(step);
     if (!step.ok && !step.failed_with(ENOENT)) return;
-    exists_.get(path_key(step.thread(), step.path())) = step.ok && step.action != Action::unlink;
+    note(path_key(step.thread(), step.path()), step.ok && step.action != Action::unlink);
   }
 
  private:
+  struct Sighting {
+    uint64_t key = 0;  // a path_key
+    bool exists = false;
+  };
+
+  // A program looks at a name shortly before it renames to it, so a later look may take its place.
+  void note(uint64_t key, bool exists) { sightings_[key % sightings_.size()] = {key, exists}; }
+
   void rename(const Step& step) {
     if (step.event->file2 == nullptr) return;
     const std::string_view target = step.event->file2->path;
     const uint64_t key = path_key(step.thread(), target);
-    if (step.failed_with(EEXIST)) exists_.get(key) = true;
+    if (step.failed_with(EEXIST)) note(key, true);
     if (!step.ok) return;
 
     const uint64_t flags = step.number(Arg::rename_flags);
-    const bool* seen = exists_.find(key);
-    const bool replaces = step.replaced != nullptr || (seen != nullptr && *seen) || (flags & RENAME_EXCHANGE) != 0;
-    const bool is_new = !replaces && (seen != nullptr || (flags & RENAME_NOREPLACE) != 0);
+    const Sighting& sighting = sightings_[key % sightings_.size()];
+    const bool seen = sighting.key == key;
+    const bool replaces = step.replaced != nullptr || (seen && sighting.exists) || (flags & RENAME_EXCHANGE) != 0;
+    const bool is_new = !replaces && (seen || (flags & RENAME_NOREPLACE) != 0);
     if (!is_new && step.life != nullptr && !is_rotation(step)) report(step, replaces);
-    exists_.get(key) = true;
-    exists_.get(path_key(step.thread(), step.path())) = (flags & RENAME_EXCHANGE) != 0;
+    note(key, true);
+    note(path_key(step.thread(), step.path()), (flags & RENAME_EXCHANGE) != 0);
   }
 
   // app.log becomes app.log.1, whose old contents nobody wants.
@@ -60,7 +69,7 @@ class UnsyncedRename final : public Detector {
   }
 
   Scope& scope_;
-  RecentTable<bool> exists_;  // by path_key, as last seen
+  std::array<Sighting, 8192> sightings_{};
 };
 
 }  // namespace

@@ -33,7 +33,14 @@ Life* Lives::of_descriptor(const Step& step) {
   }
   if (life.path != file.path) {
     life.path = file.path;
-    if (!file.deleted && !file.path.empty()) tags_.get(path_key(step.thread(), file.path)) = file.tag;
+    life.indexed = false;
+  }
+  // What is only opened and looked at has no data to lose, and can be most of a trace.
+  const bool holds_data = step.action == Action::open ? (step.open_flags() & (O_ACCMODE | O_CREAT)) != O_RDONLY
+                                                      : step.event->call->category == Category::data;
+  if (!life.indexed && holds_data && !file.deleted && !file.path.empty()) {
+    tags_.get(path_key(step.thread(), file.path)) = file.tag;
+    life.indexed = true;
   }
   return &life;
 }

@@ -1,19 +1,22 @@
 // What a detector remembers, in bounded memory.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
-#include <unordered_map>
-#include <utility>
+#include <memory>
+#include <vector>
+
+#include "analysis/report/key_index.h"
 
 namespace dio {
 
-// Holds the values that were used most lately, in two generations: when the young one is full, the old one is retired
-// and the young one takes its place. So a value stays where it is for at least one more `get` after its last use.
+// Holds the values that were used most lately. When it is full, a hand goes round and retires those that have not been
+// used since it last came by. A value never moves, and is not retired within a few lookups of its last use.
 template <class Value>
 class RecentTable {
  public:
-  static constexpr size_t kGenerationBytes = size_t{8} << 20;
+  static constexpr size_t kMostBytes = size_t{16} << 20;
 
   // `forgotten` counts the values that were retired for lack of room. `retire` must not use this table.
   explicit RecentTable(uint64_t& forgotten, std::function<void(Value&)> retire = {})
@@ -21,78 +24,99 @@ class RecentTable {
 
   // Null if there is none.
   Value* find(uint64_t key) {
-    if (last_ != nullptr && key == last_key_) return last_;
-    auto found = young_.find(key);
-    if (found == young_.end()) {
-      auto node = old_.extract(key);
-      if (node.empty()) return nullptr;
-      make_room(node.mapped().bytes);
-      found = young_.insert(std::move(node)).position;
-    }
-    last_key_ = key;
-    return last_ = &found->second.value;
+    if (last_ != nullptr && last_->key == key) return &last_->value;
+    const uint32_t place = index_.find(key);
+    if (place == KeyIndex::kNowhere) return nullptr;
+    use(at(place)).reused = true;
+    return &last_->value;
   }
 
   // Makes the value if there is none. `heap_bytes` is what it will own, such as a path.
   Value& get(uint64_t key, size_t heap_bytes = 0) {
     if (Value* known = find(key)) return *known;
-    const size_t bytes = sizeof(Entry) + kNodeBytes + heap_bytes;
-    make_room(bytes);
-    Entry& entry = young_[key];
-    entry.bytes = bytes;
-    last_key_ = key;
-    return *(last_ = &entry.value);
+    const size_t bytes = sizeof(Entry) + KeyIndex::kBytesForKey + heap_bytes;
+    while (bytes_ + bytes > kMostBytes && index_.size() > 2 * kSparedUses) advance_hand();
+    if (free_.empty()) add_chunk();
+    Entry& entry = use(at(free_.back()));
+    index_.insert(key, free_.back());
+    free_.pop_back();
+    entry.key = key;
+    entry.bytes = static_cast<uint32_t>(bytes);
+    bytes_ += bytes;
+    return entry.value;
   }
 
   // Without retiring it.
   void erase(uint64_t key) {
-    if (key == last_key_) last_ = nullptr;
-    if (const auto node = young_.extract(key)) {
-      young_bytes_ -= node.mapped().bytes;
-    } else {
-      old_.erase(key);
-    }
+    if (const uint32_t place = index_.find(key); place != KeyIndex::kNowhere) release(place);
   }
 
   void retire_all() {
-    retire(old_);
-    retire(young_);
-    young_bytes_ = 0;
-    last_ = nullptr;
+    for (uint32_t place = 0; place < chunks_.size() * kChunk; ++place) {
+      if (at(place).bytes != 0) retire(place);
+    }
   }
 
  private:
-  static constexpr size_t kNodeBytes = 48;  // the key, links, a bucket, and what the allocator adds
-  struct Entry {
-    Value value{};
-    size_t bytes = 0;
-  };
-  using Generation = std::unordered_map<uint64_t, Entry>;
+  static constexpr uint32_t kChunk = 64;
+  static constexpr uint64_t kSparedUses = 8;
 
-  void make_room(size_t bytes) {
-    if (young_bytes_ + bytes > kGenerationBytes) {
-      forgotten_ += old_.size();
-      retire(old_);
-      std::swap(young_, old_);
-      young_bytes_ = 0;
-    }
-    young_bytes_ += bytes;
+  struct Entry {
+    uint64_t key = 0;
+    uint64_t used = 0;   // the value of `uses_` then
+    uint32_t bytes = 0;  // 0 if it is free
+    bool reused = false;
+    Value value{};
+  };
+
+  Entry& at(uint32_t place) { return (*chunks_[place / kChunk])[place % kChunk]; }
+
+  Entry& use(Entry& entry) {
+    entry.used = ++uses_;
+    return *(last_ = &entry);
   }
 
-  void retire(Generation& generation) {
-    if (retire_) {
-      for (auto& [key, entry] : generation) retire_(entry.value);
-    }
-    generation.clear();
+  void add_chunk() {
+    chunks_.push_back(std::make_unique<std::array<Entry, kChunk>>());
+    for (uint32_t back = 1; back <= kChunk; ++back)
+      free_.push_back(static_cast<uint32_t>(chunks_.size()) * kChunk - back);
+  }
+
+  void advance_hand() {
+    const auto next = [&](uint32_t by) { return (hand_ + by) % static_cast<uint32_t>(chunks_.size() * kChunk); };
+    hand_ = next(1);
+    index_.prefetch(at(next(8)).key);
+    Entry& entry = at(hand_);
+    if (entry.bytes == 0 || std::exchange(entry.reused, false) || uses_ - entry.used < kSparedUses) return;
+    ++forgotten_;
+    retire(hand_);
+  }
+
+  void retire(uint32_t place) {
+    if (retire_) retire_(at(place).value);
+    release(place);
+  }
+
+  void release(uint32_t place) {
+    Entry& entry = at(place);
+    index_.erase(entry.key);
+    bytes_ -= entry.bytes;
+    // Assigning an empty value would leave its strings their memory.
+    std::destroy_at(&entry);
+    std::construct_at(&entry);
+    free_.push_back(place);
+    if (last_ == &entry) last_ = nullptr;
   }
 
   uint64_t& forgotten_;
   std::function<void(Value&)> retire_;
-  Generation young_;
-  Generation old_;
-  size_t young_bytes_ = 0;
-  uint64_t last_key_ = 0;
-  Value* last_ = nullptr;  // in `young_`
+  KeyIndex index_;
+  std::vector<std::unique_ptr<std::array<Entry, kChunk>>> chunks_;
+  std::vector<uint32_t> free_;
+  size_t bytes_ = 0;
+  uint64_t uses_ = 0;
+  uint32_t hand_ = 0;
+  Entry* last_ = nullptr;
 };
 
 }  // namespace dio
