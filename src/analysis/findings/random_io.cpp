@@ -61,8 +61,8 @@ class RandomIo final : public Detector {
     std::string process;
   };
 
-  // Read-ahead covers a short skip.
-  static bool is_near(uint64_t offset, uint64_t end) { return offset - end <= 16 * kKiB; }
+  // Read-ahead covers a short skip, and a log in pages writes its last one again.
+  static bool is_near(uint64_t offset, uint64_t end) { return offset - end <= 16 * kKiB || end - offset <= 8 * kKiB; }
 
   void jump(Flow& flow, const Step& step) const {
     const Event& event = *step.event;
