@@ -1,0 +1,92 @@
+// Where in a file the reads and writes went, over time: each call if they are few, and otherwise a grid of them.
+import type { JSX } from "preact";
+import { describe, duration, moment, plural, size } from "../format";
+import type { Range, Table, TracedEvent } from "../model";
+import { useView } from "../view";
+import { extent, linearAxis } from "./axes";
+import { colourAt, colourOf, grey } from "./colours";
+import { Legend, type Entry } from "./Legend";
+import { Plot, type Shape } from "./Plot";
+
+export interface Colouring {
+  by: "direction" | "process";
+  /** The processes of all of the path's lives, so that each keeps its colour. */
+  processes: string[];
+}
+
+interface Access extends Omit<Shape, "colour"> {
+  value: string;
+}
+
+function Accesses({ accesses, colouring, highest }: { accesses: Access[]; colouring: Colouring; highest: number }): JSX.Element {
+  const { address, selection } = useView();
+  const { by, processes } = colouring;
+  const colour = (value: string): string => (by === "direction" ? colourOf(value) : colourAt(processes.indexOf(value)));
+  const entries: Entry[] = [...new Set(accesses.map((each) => each.value))]
+    .sort()
+    .map((value) => ({ name: describe(by, value), colour: colour(value), href: address.filtered(by, value) }));
+  if (accesses.some((each) => each.marked)) {
+    entries.push({ name: "missed the page cache", colour: grey, look: "marked", href: address.filtered("cache", "miss") });
+  }
+  if (accesses.some((each) => each.hollow)) entries.push({ name: "moved no bytes", colour: grey, look: "hollow" });
+  const shapes = accesses.map((each) => ({ ...each, colour: colour(each.value) }));
+  const [, top] = extent(accesses.map((each) => each.high), 0);
+  return (
+    <>
+      <Plot label="offsets over time" range={selection} axis={linearAxis("offset", "bytes", Math.max(top, highest))} shapes={shapes} height={250} />
+      <Legend entries={entries} />
+    </>
+  );
+}
+
+export function EachOffset({ events, colouring }: { events: TracedEvent[]; colouring: Colouring }): JSX.Element {
+  const { address } = useView();
+  const least = events.length < 100 ? 8 : events.length < 1000 ? 4 : 2;
+  const accesses = events.flatMap(({ time, direction, line, document: { dio, event, process } }): Access[] => {
+    if (dio.offset === undefined || dio.offset < 0) return [];
+    const bytes = Math.max(dio.ret ?? 0, 0);
+    return [{
+      from: time,
+      to: time + (event.duration ?? 0),
+      low: dio.offset,
+      high: dio.offset + bytes,
+      value: colouring.by === "direction" ? direction : (process.name ?? ""),
+      least,
+      hollow: bytes === 0,
+      marked: (dio.disk_read_bytes ?? 0) > 0,
+      tip: () => line,
+      href: () => address.with({ seq: event.sequence, event: event.sequence }, "events"),
+    }];
+  });
+  return <Accesses accesses={accesses} colouring={colouring} highest={0} />;
+}
+
+/** The table is grouped by offset, the colouring's field, and cache. */
+export function OffsetGrid({ table, step, colouring }: { table: Table; step: number; colouring: Colouring }): JSX.Element {
+  const { address } = useView();
+  const bucket = table.bucket_ns;
+  const rows = table.rows.filter((row) => row.key[0] && Number(row.key[0]) >= 0);
+  const values = [...new Set(rows.map((row) => row.key[1]))].sort();
+  // Those that share a square of the grid stand side by side in it, and misses are drawn over hits.
+  const slot = (from: number, value: string): Range => {
+    const width = bucket / values.length;
+    const left = from + values.indexOf(value) * width;
+    return { from: left, to: left + width };
+  };
+  const accesses = rows
+    .sort((a, b) => Number(a.key[2] === "miss") - Number(b.key[2] === "miss"))
+    .flatMap(({ key: [offset, value = "", cache], series = [] }) =>
+      series.map(({ from, count = 0 }): Access => ({
+        ...slot(from, value),
+        low: Number(offset),
+        high: Number(offset) + step,
+        value,
+        marked: cache === "miss",
+        tip: () =>
+          `${describe(colouring.by, value)}: ${plural(count, "call")}${cache === "miss" ? " that missed the page cache" : ""}\n` +
+          `in ${size(step)} from offset ${size(Number(offset))}\nin ${duration(bucket)} from ${moment(from, bucket / 10)}`,
+        href: () => address.with({ from, to: from + bucket }),
+      })),
+    );
+  return <Accesses accesses={accesses} colouring={colouring} highest={step} />;
+}

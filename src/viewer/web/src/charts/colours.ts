@@ -1,0 +1,19 @@
+// Colours that stay apart under the common kinds of colour blindness: Okabe and Ito's set, and a ramp of lightness.
+
+const distinct = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900"];
+export const grey = "#949ba5";
+export const alert = "#d55e00";
+export const mostColours = distinct.length;
+
+const fixed: Record<string, number> = { read: 0, write: 1, copy: 2, inline: 0, worker: 1, poll: 2 };
+
+export const colourAt = (index: number): string => distinct[index] ?? grey;
+
+/** A direction or an io_uring mode has the same colour on every page. */
+export const colourOf = (value: string): string => (Object.hasOwn(fixed, value) ? colourAt(fixed[value] ?? -1) : grey);
+
+/** From next to the background at 0 to the strongest at 1. */
+export function heat(share: number, dark: boolean): string {
+  const mix = (from: number, to: number): number => Math.round(from + (to - from) * share);
+  return dark ? `rgb(${mix(38, 255)} ${mix(66, 226)} ${mix(120, 90)})` : `rgb(${mix(190, 8)} ${mix(220, 40)} ${mix(242, 100)})`;
+}

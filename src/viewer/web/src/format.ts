@@ -1,0 +1,93 @@
+// Numbers, times and traced names as people read them.
+import type { Field, Metric, Order } from "./model";
+
+export type Unit = "count" | "bytes" | "ns";
+
+function threeDigits(value: number): string {
+  return String(Number(value.toPrecision(value >= 1000 ? 4 : 3)));
+}
+
+function scaled(value: number, base: number, units: string[]): string {
+  let index = 0;
+  for (; Math.abs(value) >= base && index < units.length - 1; index++) value /= base;
+  return threeDigits(value) + (units[index] ?? "");
+}
+
+export const count = (value: number): string => value.toLocaleString("en-US", { maximumFractionDigits: 0 });
+export const compact = (value: number): string => scaled(value, 1000, ["", "k", "M", "G", "T"]);
+export const size = (bytes: number): string => scaled(bytes, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]);
+export const percent = (share: number): string => `${threeDigits(100 * share)}%`;
+export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export function duration(ns: number): string {
+  if (ns >= 7200e9) return `${threeDigits(ns / 3600e9)} h`;
+  if (ns >= 600e9) return `${threeDigits(ns / 60e9)} min`;
+  return scaled(ns, 1000, [" ns", " µs", " ms", " s"]);
+}
+
+export const inUnit: Record<Unit, (value: number) => string> = { count, bytes: size, ns: duration };
+
+/** A moment of the trace, with as many decimals as tell it from one that is `step` away. */
+export function moment(ns: number, step: number): string {
+  const decimals = Math.min(9, Math.max(0, Math.ceil(-Math.log10(step / 1e9) - 1e-9)));
+  return `${(ns / 1e9).toFixed(decimals)} s`;
+}
+
+/** Nanoseconds from one of the server's timestamps to another. */
+export function elapsed(origin: string, timestamp: string): number {
+  const seconds = (text: string): number => Date.parse(`${text.slice(0, 19)}Z`) / 1000;
+  const fraction = (text: string): number => Number(text.slice(20, 29));
+  return (seconds(timestamp) - seconds(origin)) * 1e9 + fraction(timestamp) - fraction(origin);
+}
+
+/** Spells out the characters of a traced name that would be unseen, or would reorder the text around them. */
+export function visible(name: string): string {
+  return name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (letter) =>
+    [...new TextEncoder().encode(letter)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join(""),
+  );
+}
+
+export function describe(field: Field, value: string): string {
+  if (value === "") return field === "direction" ? "other" : "(none)";
+  if (field === "latency") return `under ${duration(Number(value))}`;
+  if (field === "size") return `up to ${size(Number(value))}`;
+  return visible(value);
+}
+
+/** Keeps the end, where paths differ. */
+export function shorten(text: string, most: number): string {
+  return text.length <= most ? text : `…${text.slice(1 - most)}`;
+}
+
+export function shellWords(words: string[]): string {
+  const quote = (word: string): string => (/^[\w%+,./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  return visible(words.map(quote).join(" "));
+}
+
+export interface MetricInfo {
+  label: string;
+  unit: Unit;
+  /** Parts add up to the whole, so a chart can stack them. */
+  additive: boolean;
+  /** What ranks the rows: a backend cannot rank by a percentile. */
+  order: Order;
+}
+
+const sum = (label: string, unit: Unit, order: Order): MetricInfo => ({ label, unit, additive: true, order });
+const latency = (label: string, order: Order): MetricInfo => ({ label, unit: "ns", additive: false, order });
+
+export const metrics: Record<Metric, MetricInfo> = {
+  count: sum("calls", "count", "count"),
+  errors: sum("errors", "count", "errors"),
+  bytes: sum("bytes", "bytes", "bytes"),
+  read_bytes: sum("read", "bytes", "read_bytes"),
+  written_bytes: sum("written", "bytes", "written_bytes"),
+  disk_read_bytes: sum("read from disk", "bytes", "disk_read_bytes"),
+  total_ns: sum("time in calls", "ns", "total_ns"),
+  p50_ns: latency("p50 latency", "total_ns"),
+  p90_ns: latency("p90 latency", "total_ns"),
+  p99_ns: latency("p99 latency", "total_ns"),
+  max_ns: latency("max latency", "max_ns"),
+};
+
+export const needsPercentiles = (metric: Metric): boolean => /^p\d/.test(metric);

@@ -1,0 +1,111 @@
+// Two traces side by side, on the same axes and under the same filters.
+import type { JSX } from "preact";
+import { both, useAnswer, type Answer } from "../api";
+import { percentileSeries, SeriesChart, splitSeries, type Series } from "../charts/SeriesChart";
+import { metrics, percent, visible } from "../format";
+import { fields, type Cell, type Metric, type Table, type Trace } from "../model";
+import { Choice, Value } from "../parts/controls";
+import { Gaps, Subject } from "../parts/Facts";
+import { Findings } from "../parts/Findings";
+import { nothingSelected, Panel } from "../parts/Panel";
+import { figure } from "../parts/Ranking";
+import { bucketFor, useTable, useView } from "../view";
+
+const columns: Metric[] = ["count", "errors", "bytes", "p99_ns", "total_ns"];
+const groups = ["call", "path", "thread", "process"] as const;
+const mostRows = 25;
+
+function Change({ metric, before = 0, after = 0 }: { metric: Metric; before?: number; after?: number }): JSX.Element {
+  const ratio = after / before;
+  const change = before === 0 ? "new" : after === 0 ? "gone" : ratio >= 3 ? `×${Number(ratio.toPrecision(2))}` : (ratio > 1 ? "+" : "−") + percent(Math.abs(ratio - 1));
+  if (before === after) return <td class="figure note">{figure(metric, before)}</td>;
+  return (
+    <td class="figure">
+      {figure(metric, before)} → {figure(metric, after)} <span class={after > before ? "change up" : "change down"}>{change}</span>
+    </td>
+  );
+}
+
+function Differences({ tables: [a, b], field }: { tables: [Table, Table]; field: (typeof groups)[number] }): JSX.Element {
+  const byKey = (table: Table): Map<string, Cell> => new Map(table.rows.map((row) => [row.key[0] ?? "", row]));
+  const [before, after] = [byKey(a), byKey(b)];
+  const moved = (key: string): number => Math.abs((after.get(key)?.total_ns ?? 0) - (before.get(key)?.total_ns ?? 0));
+  // A row that the other side's limit cut off would look new or gone.
+  const keys = [...new Set([...before.keys(), ...after.keys()])].filter((key) => (before.has(key) || !a.more) && (after.has(key) || !b.more));
+  const cells = (one?: Cell, other?: Cell): JSX.Element[] =>
+    columns.map((metric) => <Change key={metric} metric={metric} before={one?.[metric]} after={other?.[metric]} />);
+  return (
+    <div class="scroll">
+      <table>
+        <thead>
+          <tr><th>{fields[field]}</th>{columns.map((metric) => <th key={metric} class="figure">{metrics[metric].label}</th>)}</tr>
+        </thead>
+        <tbody>
+          <tr class="sum"><td>all</td>{cells(a.total, b.total)}</tr>
+          {keys.sort((one, other) => moved(other) - moved(one)).slice(0, mostRows).map((key) => (
+            <tr key={key}><td class="wide"><Value field={field} value={key} /></td>{cells(before.get(key), after.get(key))}</tr>
+          ))}
+        </tbody>
+      </table>
+      {(keys.length > mostRows || a.more || b.more) && <p class="note">These changed most in time, of the heaviest in each trace.</p>}
+    </div>
+  );
+}
+
+function SideBySide({ other }: { other: Trace }): JSX.Element {
+  const { address, trace } = useView();
+  const selection = address.selection({ from: Math.min(trace.from, other.from), to: Math.max(trace.to, other.to) });
+  const field = address.choice("by", groups);
+  const overTime = { selection, group: ["direction" as const], bucket_ns: bucketFor(selection, 110), percentiles: true };
+  const ranked = { selection, group: [field], order: "total_ns" as const, limit: 200, percentiles: true };
+  const activity = both(useTable(overTime), useTable(overTime, other));
+  const tables = both(useTable(ranked), useTable(ranked, other));
+  const empty = ([a, b]: [Table, Table]): string | false => !a.total.count && !b.total.count && nothingSelected;
+
+  const charts = (title: string, metric: Metric, series: (table: Table) => Series[]): JSX.Element[] =>
+    (["A", "B"] as const).map((side) => (
+      <Panel key={title + side} title={`${title} in ${side}`} answer={activity} empty={empty}>
+        {([a, b]) => <SeriesChart series={series(side === "A" ? a : b)} beside={series(side === "A" ? b : a)} metric={metric} bucket={a.bucket_ns} range={selection} />}
+      </Panel>
+    ));
+  return (
+    <>
+      <div class="columns">
+        {[trace, other].map((each, index) => (
+          <div key={index}>
+            <p class="side"><b>{index ? "B" : "A"}</b> {visible(each.name)}</p>
+            <Subject trace={each} />
+            {index === 1 && <Gaps trace={each} />}
+          </div>
+        ))}
+        <Findings title="Findings in A" trace={trace} />
+        <Findings title="Findings in B" trace={other} />
+      </div>
+      <Panel title="From A to B" answer={tables} empty={empty} controls={<Choice label="by" name="by" value={field} options={groups} text={(each) => fields[each]} />}>
+        {(pair) => <Differences tables={pair} field={field} />}
+      </Panel>
+      <div class="columns">
+        {charts("Calls", "count", (table) => splitSeries(table, ["direction"], "count", address))}
+        {charts("Bytes", "bytes", (table) => splitSeries(table, ["direction"], "bytes", address))}
+        {charts("Latency", "p99_ns", (table) => percentileSeries(table.total))}
+      </div>
+    </>
+  );
+}
+
+export function Compare(): JSX.Element {
+  const { address, trace, list } = useView();
+  const names = list.traces.map((each) => each.name).filter((name) => name !== trace.name);
+  const name = names.find((each) => each === address.text("with")) ?? names[0];
+  const other: Answer<Trace> = useAnswer(name && `trace?trace=${encodeURIComponent(name)}`, undefined, 0, name);
+  if (name === undefined) {
+    const how = list.remote ? "Export another to this backend." : "Name both: dio-trace view before.dio after.dio";
+    return <Panel title="Compare" answer={{ data: true, loading: false }} empty={() => `There is only one trace. ${how}`}>{() => null}</Panel>;
+  }
+  return (
+    <>
+      {names.length > 1 && <p><Choice label="compare with" name="with" value={name} options={names} text={visible} /></p>}
+      {other.data ? <SideBySide other={other.data} /> : <Panel title="Compare" answer={other}>{() => null}</Panel>}
+    </>
+  );
+}

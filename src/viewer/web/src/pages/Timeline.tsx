@@ -1,0 +1,63 @@
+// What happened when: a metric split by who or what, latency as a heat map, and each thread's calls.
+import type { JSX } from "preact";
+import { both } from "../api";
+import { HeatMap } from "../charts/HeatMap";
+import { Lanes } from "../charts/Lanes";
+import { mostColours } from "../charts/colours";
+import { SeriesChart, splitSeries } from "../charts/SeriesChart";
+import { count, metrics, needsPercentiles } from "../format";
+import { fields, type Field, type Metric } from "../model";
+import { Choice } from "../parts/controls";
+import { nothingSelected, Panel, TablePanel } from "../parts/Panel";
+import { bucketFor, useEvents, useTable, useView } from "../view";
+
+const splits = ["thread", "process", "title", "call", "path"] as const;
+const choices = ["count", "bytes", "total_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"] as const;
+export const mostDrawnEvents = 5000;
+
+function Split({ split, metric, controls }: { split: Field; metric: Metric; controls?: JSX.Element }): JSX.Element {
+  const { address, selection } = useView();
+  // One ranking for every metric, so that a name keeps its colour from chart to chart.
+  const answer = useTable({ selection, group: [split], bucket_ns: bucketFor(selection), order: "total_ns", limit: mostColours, percentiles: needsPercentiles(metric) });
+  const { label } = metrics[metric];
+  return (
+    <TablePanel title={`${label.replace(/^[^p]/, (letter) => letter.toUpperCase())} by ${fields[split]}`} answer={answer} controls={controls}>
+      {(table) => <SeriesChart series={splitSeries(table, [split], metric, address)} metric={metric} bucket={table.bucket_ns} range={selection} />}
+    </TablePanel>
+  );
+}
+
+export function Timeline(): JSX.Element {
+  const { address, selection } = useView();
+  const split = address.choice("split", splits);
+  const metric = address.choice("metric", choices);
+  const heat = useTable({ selection, group: ["latency"], bucket_ns: bucketFor(selection), limit: 32 });
+  const calls = heat.data?.total.count ?? 0;
+  const few = !heat.loading && calls <= mostDrawnEvents;
+  const events = useEvents(few ? { selection, limit: mostDrawnEvents } : undefined);
+  const controls = (
+    <>
+      <Choice label="show" name="metric" value={metric} options={choices} text={(each) => metrics[each].label} />
+      <Choice label="split by" name="split" value={split} options={splits} text={(each) => fields[each]} />
+    </>
+  );
+  return (
+    <>
+      {address.text("band") && <p class="note">The finding's intervals are shaded.</p>}
+      <Split split={split} metric={metric} controls={controls} />
+      <Split split={split} metric={metric === "bytes" ? "p99_ns" : "bytes"} />
+      <TablePanel title="Latency heat map" answer={heat}>{(table) => <HeatMap table={table} />}</TablePanel>
+      <Panel
+        title="Threads"
+        answer={both(heat, few ? events : { data: { events: [] }, loading: false })}
+        empty={() =>
+          calls === 0
+            ? nothingSelected
+            : !few && `Drag over a chart to zoom in. Each thread gets a lane at ${count(mostDrawnEvents)} calls or fewer; there are ${count(calls)}.`
+        }
+      >
+        {([, page]) => <Lanes events={page.events} />}
+      </Panel>
+    </>
+  );
+}

@@ -1,0 +1,44 @@
+// The small things that change the address: a value that filters, and a choice among several.
+import type { JSX } from "preact";
+import { go } from "../address";
+import { describe } from "../format";
+import { fields, type Field } from "../model";
+import { useView } from "../view";
+
+/** A click narrows every page to the value. The minus beside it leaves the value out. */
+export function Value({ field, value, href }: { field: Field; value: string; href?: string }): JSX.Element {
+  const { address, live } = useView();
+  const text = describe(field, value);
+  // The inner element keeps the text's order while the outer one cuts off its start.
+  const name = <bdi>{text}</bdi>;
+  if (!live) return <span class="value"><span class={field} title={text}>{name}</span></span>;
+  return (
+    <span class="value">
+      <a class={field} href={href ?? address.filtered(field, value)} title={href ? text : `Only ${fields[field]} ${text}`}>{name}</a>
+      <a class="exclude" href={address.filtered(field, value, true)} title="Leave out" aria-label={`Leave out ${fields[field]} ${text}`}>−</a>
+    </span>
+  );
+}
+
+interface ChoiceProps<T extends string> {
+  label: string;
+  /** Its key in the address. */
+  name: string;
+  value: T;
+  options: readonly T[];
+  text?: (option: T) => string;
+  href?: (option: string) => string;
+}
+
+export function Choice<T extends string>({ label, name, value, options, text, href }: ChoiceProps<T>): JSX.Element {
+  const { address } = useView();
+  const choose = (option: string): void => go(href?.(option) ?? address.with({ [name]: option }));
+  return (
+    <label class="choice">
+      {label}
+      <select aria-label={label} value={value} onChange={(event) => choose(event.currentTarget.value)}>
+        {options.map((option) => <option key={option} value={option}>{text?.(option) ?? option}</option>)}
+      </select>
+    </label>
+  );
+}
