@@ -38,3 +38,14 @@ compile() {
   shift
   cmake --build "$DIO_ROOT/build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target "$@"}
 }
+
+# need_node_packages FOLDER...: what each folder's lock file lists, unless that is installed already.
+need_node_packages() {
+  local folder
+  for folder; do
+    folder=$DIO_ROOT/$folder
+    [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] ||
+      npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund --loglevel error >&2 ||
+      die "cannot install the npm packages of $folder" "fix what npm reported above, and run this again"
+  done
+}

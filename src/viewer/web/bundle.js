@@ -8,7 +8,9 @@ const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 const read = (name) => readFileSync(here(name), "utf8");
 
 // Their licences ask that these go with every copy.
-const notices = ["preact", "uplot"].map((name) => `/*! ${name}\n${read(`node_modules/${name}/LICENSE`).replaceAll("\r", "")}*/\n`);
+const notices = ["preact", "uplot"].map(
+  (name) => `/*! ${name}\n${read(`node_modules/${name}/LICENSE`).replaceAll("\r", "")}*/\n`,
+);
 const { outputFiles } = buildSync({
   entryPoints: [here("src/main.tsx")],
   bundle: true,
@@ -24,4 +26,7 @@ const hash = (text) => `'sha256-${createHash("sha256").update(text).digest("base
 const parts = { SCRIPT: output(".js"), STYLE: output(".css") };
 // Even a traced name that got into the page as markup could neither run nor load anything.
 parts.POLICY = `default-src 'none'; script-src ${hash(parts.SCRIPT)}; style-src ${hash(parts.STYLE)}; connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'`;
-writeFileSync(process.argv[2], read("page.html").replace(/@([A-Z]+)@/g, (_, name) => parts[name]));
+writeFileSync(
+  process.argv[2],
+  read("page.html").replace(/@([A-Z]+)@/g, (_, name) => parts[name]),
+);

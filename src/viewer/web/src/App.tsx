@@ -47,7 +47,8 @@ function useTrace(name: string | undefined): Answer<Trace> {
 }
 
 /** A page's own tab leads back to its start. */
-const hrefOf = (address: Address, page: string): string => address.with({ file: undefined, seq: undefined, band: undefined }, page);
+const hrefOf = (address: Address, page: string): string =>
+  address.with({ file: undefined, seq: undefined, band: undefined }, page);
 
 function Frame(): JSX.Element {
   const { address, trace, list, dark } = useView();
@@ -68,16 +69,36 @@ function Frame(): JSX.Element {
           <b class="brand">dio-trace</b>
           <nav aria-label="Pages">
             {pages.map((page, index) => (
-              <a key={page.name} href={hrefOf(address, page.name)} title={`Key ${index + 1}`} aria-current={page.name === name ? "page" : undefined}>{page.title}</a>
+              <a
+                key={page.name}
+                href={hrefOf(address, page.name)}
+                title={`Key ${index + 1}`}
+                aria-current={page.name === name ? "page" : undefined}
+              >
+                {page.title}
+              </a>
             ))}
           </nav>
-          {trace.growing && <span class="live" role="status">● live</span>}
+          {trace.growing && (
+            <span class="live" role="status">
+              ● live
+            </span>
+          )}
           {names.length > 1 ? (
-            <Choice label="trace" name="trace" value={trace.name} options={names} text={visible} href={(chosen) => address.afresh({ trace: chosen })} />
+            <Choice
+              label="trace"
+              name="trace"
+              value={trace.name}
+              options={names}
+              text={visible}
+              href={(chosen) => address.afresh({ trace: chosen })}
+            />
           ) : (
             <span class="note">{visible(trace.name)}</span>
           )}
-          <a class="theme" href={address.with({ theme: dark ? "light" : "dark" })}>{dark ? "Light" : "Dark"}</a>
+          <a class="theme" href={address.with({ theme: dark ? "light" : "dark" })}>
+            {dark ? "Light" : "Dark"}
+          </a>
         </div>
         <FilterBar />
       </header>
@@ -96,16 +117,35 @@ export function App(): JSX.Element {
   const name = address.text("trace") || list.data?.traces[0]?.name;
   const trace = useTrace(name);
   if (list.data && trace.data) {
-    const view = { address, dark, list: list.data, trace: trace.data, selection: address.selection(trace.data), live: true };
-    return <ViewContext.Provider value={view}><Frame /></ViewContext.Provider>;
+    const view = {
+      address,
+      dark,
+      list: list.data,
+      trace: trace.data,
+      selection: address.selection(trace.data),
+      live: true,
+    };
+    return (
+      <ViewContext.Provider value={view}>
+        <Frame />
+      </ViewContext.Provider>
+    );
   }
   const none = list.data?.traces.length === 0 && "This backend has no traces. Ship one with dio-trace export.";
   return (
     <main>
-      <Panel title="dio-trace" answer={{ data: none || undefined, error: list.error ?? trace.error, loading: list.loading || trace.loading }} empty={() => none}>
+      <Panel
+        title="dio-trace"
+        answer={{ data: none || undefined, error: list.error ?? trace.error, loading: list.loading || trace.loading }}
+        empty={() => none}
+      >
         {() => null}
       </Panel>
-      {trace.error !== undefined && address.text("trace") && <p><a href="#/">Open the first trace instead</a></p>}
+      {trace.error !== undefined && address.text("trace") && (
+        <p>
+          <a href="#/">Open the first trace instead</a>
+        </p>
+      )}
     </main>
   );
 }

@@ -14,13 +14,24 @@ const nowhere = new Address("");
 
 export function ReportPage({ snapshot }: { snapshot: Snapshot }): JSX.Element {
   const { trace, report, evidence, activity, files, threads, calls } = snapshot;
-  const view = { address: nowhere, trace, list: { remote: false, traces: [] }, selection: trace, dark: useDark(""), live: false };
+  const view = {
+    address: nowhere,
+    trace,
+    list: { remote: false, traces: [] },
+    selection: trace,
+    dark: useDark(""),
+    live: false,
+  };
   return (
     <ViewContext.Provider value={view}>
       <main>
         <Gaps trace={trace} />
-        <Glance answers={{ activity: given(activity), files: given(files), threads: given(threads), calls: given(calls) }}>
-          <Panel title="Findings" answer={given(report)}>{() => <FindingList report={report} trace={trace} lines={evidence} />}</Panel>
+        <Glance
+          answers={{ activity: given(activity), files: given(files), threads: given(threads), calls: given(calls) }}
+        >
+          <Panel title="Findings" answer={given(report)}>
+            {() => <FindingList report={report} trace={trace} lines={evidence} />}
+          </Panel>
         </Glance>
       </main>
     </ViewContext.Provider>

@@ -39,7 +39,9 @@ export class Address {
 
   /** The address of this view with some of its state changed, on this page or another. */
   with(changes: Changes, page: string = this.page): string {
-    const params = new URLSearchParams([...this.params].filter(([name]) => page === this.page || shared.includes(name)));
+    const params = new URLSearchParams(
+      [...this.params].filter(([name]) => page === this.page || shared.includes(name)),
+    );
     params.delete("after"); // a place in a list means nothing once the list changes
     for (const [name, value] of Object.entries(changes)) {
       params.delete(name);
@@ -59,7 +61,10 @@ export class Address {
     const term = `${field}:${value}`;
     const without = (name: string): string[] => this.list(name).filter((each) => each !== term);
     if (not) return this.with({ is: without("is"), not: [...without("not"), term] });
-    return this.with({ is: [...this.list("is").filter((each) => !each.startsWith(`${field}:`)), term], not: without("not") });
+    return this.with({
+      is: [...this.list("is").filter((each) => !each.startsWith(`${field}:`)), term],
+      not: without("not"),
+    });
   }
 
   conditions(): Condition[] {

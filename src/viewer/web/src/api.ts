@@ -16,7 +16,9 @@ async function ask<T>(route: string, body: string | undefined, signal: AbortSign
   });
   if (response.ok) return (await response.json()) as T;
   const refusal = (await response.json().catch(() => ({}))) as { error?: string; hint?: string };
-  throw new Error([refusal.error ?? `The viewer answered ${response.status}`, refusal.hint].filter(Boolean).join(". Hint: "));
+  throw new Error(
+    [refusal.error ?? `The viewer answered ${response.status}`, refusal.hint].filter(Boolean).join(". Hint: "),
+  );
 }
 
 interface Held<T> {

@@ -13,7 +13,9 @@ export function toCsv(table: Table, group: Field[], columns: Metric[]): string {
   const figures = (cell: Cell): number[] => columns.map((metric) => cell[metric] ?? 0);
   const lines = (group.length ? table.rows : [table.total]).flatMap((row) => {
     const key = row.key.map(text);
-    return timed ? (row.series ?? []).map((bucket) => [...key, (bucket.from / 1e9).toFixed(9), ...figures(bucket)]) : [[...key, ...figures(row)]];
+    return timed
+      ? (row.series ?? []).map((bucket) => [...key, (bucket.from / 1e9).toFixed(9), ...figures(bucket)])
+      : [[...key, ...figures(row)]];
   });
   return [[...group, ...(timed ? ["seconds"] : []), ...columns], ...lines].map((line) => `${line.join()}\r\n`).join("");
 }

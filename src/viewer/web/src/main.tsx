@@ -7,4 +7,7 @@ import { ReportPage } from "./ReportPage";
 import "./style.css";
 
 const snapshot = JSON.parse(document.getElementById("snapshot")?.textContent ?? "null") as Snapshot | null;
-render(snapshot ? <ReportPage snapshot={snapshot} /> : <App />, document.body.appendChild(document.createElement("div")));
+render(
+  snapshot ? <ReportPage snapshot={snapshot} /> : <App />,
+  document.body.appendChild(document.createElement("div")),
+);

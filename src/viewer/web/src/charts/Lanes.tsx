@@ -16,7 +16,10 @@ export function Lanes({ events }: { events: TracedEvent[] }): JSX.Element {
     const { id, name = "" } = document.process.thread;
     threads.set(id, { name, busy: (threads.get(id)?.busy ?? 0) + (document.event.duration ?? 0) });
   }
-  const shown = [...threads].sort(([, a], [, b]) => b.busy - a.busy).slice(0, mostLanes).sort(([a], [b]) => b - a);
+  const shown = [...threads]
+    .sort(([, a], [, b]) => b.busy - a.busy)
+    .slice(0, mostLanes)
+    .sort(([a], [b]) => b - a);
   const lanes = new Map(shown.map(([tid], lane) => [tid, lane]));
 
   const shapes = events.flatMap(({ time, direction, line, document }): Shape[] => {
@@ -24,19 +27,44 @@ export function Lanes({ events }: { events: TracedEvent[] }): JSX.Element {
     if (lane === undefined) return [];
     const href = (): string => address.with({ seq: document.event.sequence, event: document.event.sequence }, "events");
     const to = time + (document.event.duration ?? 0);
-    return [{ from: time, to, low: lane + 0.15, high: lane + 0.85, colour: colourOf(direction), tip: () => line, href }];
+    return [
+      { from: time, to, low: lane + 0.15, high: lane + 0.85, colour: colourOf(direction), tip: () => line, href },
+    ];
   });
   const label = (tick: number): string => {
     const [tid, thread] = shown[Math.floor(tick)] ?? [];
     return `${shorten(visible(thread?.name ?? ""), 16)} ${tid ?? ""}`;
   };
-  const axis = { title: "thread", min: 0, max: shown.length, ticks: shown.map((_, lane) => lane + 0.5), label, width: 160 };
+  const axis = {
+    title: "thread",
+    min: 0,
+    max: shown.length,
+    ticks: shown.map((_, lane) => lane + 0.5),
+    label,
+    width: 160,
+  };
   const directions = [...new Set(events.map((event) => event.direction))].sort().reverse();
   return (
     <>
-      <Plot label="each thread's calls over time" range={selection} axis={axis} shapes={shapes} height={60 + 22 * shown.length} />
-      <Legend entries={directions.map((each) => ({ name: describe("direction", each), colour: colourOf(each), href: address.filtered("direction", each) }))} />
-      {threads.size > shown.length && <p class="note">These are the busiest {mostLanes} of {threads.size} threads.</p>}
+      <Plot
+        label="each thread's calls over time"
+        range={selection}
+        axis={axis}
+        shapes={shapes}
+        height={60 + 22 * shown.length}
+      />
+      <Legend
+        entries={directions.map((each) => ({
+          name: describe("direction", each),
+          colour: colourOf(each),
+          href: address.filtered("direction", each),
+        }))}
+      />
+      {threads.size > shown.length && (
+        <p class="note">
+          These are the busiest {mostLanes} of {threads.size} threads.
+        </p>
+      )}
     </>
   );
 }

@@ -18,7 +18,15 @@ interface Access extends Omit<Shape, "colour"> {
   value: string;
 }
 
-function Accesses({ accesses, colouring, highest }: { accesses: Access[]; colouring: Colouring; highest: number }): JSX.Element {
+function Accesses({
+  accesses,
+  colouring,
+  highest,
+}: {
+  accesses: Access[];
+  colouring: Colouring;
+  highest: number;
+}): JSX.Element {
   const { address, selection } = useView();
   const { by, processes } = colouring;
   const colour = (value: string): string => (by === "direction" ? colourOf(value) : colourAt(processes.indexOf(value)));
@@ -26,14 +34,28 @@ function Accesses({ accesses, colouring, highest }: { accesses: Access[]; colour
     .sort()
     .map((value) => ({ name: describe(by, value), colour: colour(value), href: address.filtered(by, value) }));
   if (accesses.some((each) => each.marked)) {
-    entries.push({ name: "missed the page cache", colour: grey, look: "marked", href: address.filtered("cache", "miss") });
+    entries.push({
+      name: "missed the page cache",
+      colour: grey,
+      look: "marked",
+      href: address.filtered("cache", "miss"),
+    });
   }
   if (accesses.some((each) => each.hollow)) entries.push({ name: "moved no bytes", colour: grey, look: "hollow" });
   const shapes = accesses.map((each) => ({ ...each, colour: colour(each.value) }));
-  const [, top] = extent(accesses.map((each) => each.high), 0);
+  const [, top] = extent(
+    accesses.map((each) => each.high),
+    0,
+  );
   return (
     <>
-      <Plot label="offsets over time" range={selection} axis={linearAxis("offset", "bytes", Math.max(top, highest))} shapes={shapes} height={250} />
+      <Plot
+        label="offsets over time"
+        range={selection}
+        axis={linearAxis("offset", "bytes", Math.max(top, highest))}
+        shapes={shapes}
+        height={250}
+      />
       <Legend entries={entries} />
     </>
   );
@@ -45,24 +67,34 @@ export function EachOffset({ events, colouring }: { events: TracedEvent[]; colou
   const accesses = events.flatMap(({ time, direction, line, document: { dio, event, process } }): Access[] => {
     if (dio.offset === undefined || dio.offset < 0) return [];
     const bytes = Math.max(dio.ret ?? 0, 0);
-    return [{
-      from: time,
-      to: time + (event.duration ?? 0),
-      low: dio.offset,
-      high: dio.offset + bytes,
-      value: colouring.by === "direction" ? direction : (process.name ?? ""),
-      least,
-      hollow: bytes === 0,
-      marked: (dio.disk_read_bytes ?? 0) > 0,
-      tip: () => line,
-      href: () => address.with({ seq: event.sequence, event: event.sequence }, "events"),
-    }];
+    return [
+      {
+        from: time,
+        to: time + (event.duration ?? 0),
+        low: dio.offset,
+        high: dio.offset + bytes,
+        value: colouring.by === "direction" ? direction : (process.name ?? ""),
+        least,
+        hollow: bytes === 0,
+        marked: (dio.disk_read_bytes ?? 0) > 0,
+        tip: () => line,
+        href: () => address.with({ seq: event.sequence, event: event.sequence }, "events"),
+      },
+    ];
   });
   return <Accesses accesses={accesses} colouring={colouring} highest={0} />;
 }
 
 /** The table is grouped by offset, the colouring's field, and cache. */
-export function OffsetGrid({ table, step, colouring }: { table: Table; step: number; colouring: Colouring }): JSX.Element {
+export function OffsetGrid({
+  table,
+  step,
+  colouring,
+}: {
+  table: Table;
+  step: number;
+  colouring: Colouring;
+}): JSX.Element {
   const { address } = useView();
   const bucket = table.bucket_ns;
   const rows = table.rows.filter((row) => row.key[0] && Number(row.key[0]) >= 0);

@@ -91,12 +91,25 @@ function shapeAt(plot: uPlot, shapes: Shape[]): Shape | undefined {
 function axesOf({ axis }: PlotProps, style: CSSStyleDeclaration): uPlot.Axis[] {
   const grid = { stroke: style.getPropertyValue("--line"), width: 1 };
   const font = `12px ${style.fontFamily}`;
-  const common = { stroke: style.getPropertyValue("--faint"), grid, ticks: { ...grid, size: 4 }, font, labelFont: font, labelSize: 18 };
+  const common = {
+    stroke: style.getPropertyValue("--faint"),
+    grid,
+    ticks: { ...grid, size: 4 },
+    font,
+    labelFont: font,
+    labelSize: 18,
+  };
   const values = (_: uPlot, ticks: number[], _axis: number, _space: number, step: number): string[] =>
     ticks.map((tick) => moment(tick, step));
   return [
     { ...common, label: "time since the trace began", size: 26, space: 100, values },
-    { ...common, label: axis.title, size: axis.width ?? 80, splits: () => axis.ticks, values: () => axis.ticks.map(axis.label) },
+    {
+      ...common,
+      label: axis.title,
+      size: axis.width ?? 80,
+      splits: () => axis.ticks,
+      values: () => axis.ticks.map(axis.label),
+    },
   ];
 }
 
@@ -135,7 +148,14 @@ export function Plot(props: PlotProps): JSX.Element {
         cursor: { y: false, points: { show: false }, drag: { x: live, y: false, setScale: false, dist: 4 } },
         scales: { x: { time: false, range: [range.from, range.to] }, y: { range: [axis.min, axis.max] } },
         axes: axesOf(props, style),
-        series: [{}, ...(lines.length ? lines : [{ colour: "" }]).map(({ colour }) => ({ stroke: colour, width: 1.5, points: { show: false } }))],
+        series: [
+          {},
+          ...(lines.length ? lines : [{ colour: "" }]).map(({ colour }) => ({
+            stroke: colour,
+            width: 1.5,
+            points: { show: false },
+          })),
+        ],
         hooks: { draw: [(self) => draw(self, shapes, bands, style.color)], setCursor: [hover], setSelect: [zoom] },
       },
       [times, ...(lines.length ? lines.map((line) => line.values) : [times.map(() => null)])],
@@ -145,7 +165,8 @@ export function Plot(props: PlotProps): JSX.Element {
       if (live && hovered?.href) go(hovered.href());
     });
     const resize = new ResizeObserver(() => {
-      if (element.clientWidth !== plot.width) requestAnimationFrame(() => plot.setSize({ width: element.clientWidth, height }));
+      if (element.clientWidth !== plot.width)
+        requestAnimationFrame(() => plot.setSize({ width: element.clientWidth, height }));
     });
     resize.observe(element);
     return () => {

@@ -31,7 +31,11 @@ export function splitSeries(table: Table, group: Field[], metric: Metric, addres
     href: address.filtered(first, row.key[0] ?? ""),
     points: pointsOf(row, (cell) => cell[metric]),
   }));
-  for (const [time, value] of whole) whole.set(time, series.reduce((rest, each) => rest - (each.points.get(time) ?? 0), value));
+  for (const [time, value] of whole)
+    whole.set(
+      time,
+      series.reduce((rest, each) => rest - (each.points.get(time) ?? 0), value),
+    );
   if (metrics[metric].additive && [...whole.values()].some((rest) => rest > 0)) {
     series.push({ name: "all others", colour: grey, points: whole });
   }
@@ -58,7 +62,10 @@ interface Props {
 }
 
 function timesOf({ series, bucket }: Props): number[] {
-  const [first, last] = extent(series.flatMap((each) => [...each.points.keys()]), 0);
+  const [first, last] = extent(
+    series.flatMap((each) => [...each.points.keys()]),
+    0,
+  );
   return Array.from({ length: Math.round((last - first) / bucket) + 1 }, (_, index) => first + index * bucket);
 }
 
@@ -84,31 +91,43 @@ export function SeriesChart(props: Props): JSX.Element {
 
   const tops = new Map<number, number>();
   const shapes = series.flatMap(({ name, colour, points }) =>
-    [...points].filter(([, value]) => value > 0).map(([from, value]): Shape => {
-      const base = stacked ? (tops.get(from) ?? 0) : 0;
-      const high = base + height(value);
-      tops.set(from, high);
-      const figure = inUnit[unit](value) + (additive ? ` (${rate(height(value))}/s)` : "");
-      const tip = (): string => `${name}\n${label}: ${figure}\nin ${duration(bucket)} from ${moment(from, bucket / 10)}`;
-      const href = (): string => address.with({ from, to: from + bucket }, "events");
-      const middle = from + bucket / 2;
-      return stacked
-        ? { from, to: from + bucket * 0.88, low: base, high, colour, tip, href }
-        : { from: middle, to: middle, low: high, high, colour, least: 3.5, tip, href };
-    }),
+    [...points]
+      .filter(([, value]) => value > 0)
+      .map(([from, value]): Shape => {
+        const base = stacked ? (tops.get(from) ?? 0) : 0;
+        const high = base + height(value);
+        tops.set(from, high);
+        const figure = inUnit[unit](value) + (additive ? ` (${rate(height(value))}/s)` : "");
+        const tip = (): string =>
+          `${name}\n${label}: ${figure}\nin ${duration(bucket)} from ${moment(from, bucket / 10)}`;
+        const href = (): string => address.with({ from, to: from + bucket }, "events");
+        const middle = from + bucket / 2;
+        return stacked
+          ? { from, to: from + bucket * 0.88, low: base, high, colour, tip, href }
+          : { from: middle, to: middle, low: high, high, colour, least: 3.5, tip, href };
+      }),
   );
 
   const times = stacked ? undefined : timesOf(props);
-  const lines = times && series.map(({ colour, points }): Line => ({
-    colour,
-    values: times.map((time) => {
-      const value = points.get(time) ?? 0;
-      return additive || value > 0 ? height(value) : null;
-    }),
-  }));
+  const lines =
+    times &&
+    series.map(({ colour, points }): Line => ({
+      colour,
+      values: times.map((time) => {
+        const value = points.get(time) ?? 0;
+        return additive || value > 0 ? height(value) : null;
+      }),
+    }));
   return (
     <>
-      <Plot label={`${label} over time`} range={range} axis={axisOf(props)} shapes={shapes} times={times?.map((time) => time + bucket / 2)} lines={lines} />
+      <Plot
+        label={`${label} over time`}
+        range={range}
+        axis={axisOf(props)}
+        shapes={shapes}
+        times={times?.map((time) => time + bucket / 2)}
+        lines={lines}
+      />
       <Legend entries={series} />
     </>
   );

@@ -15,5 +15,7 @@ export const colourOf = (value: string): string => (Object.hasOwn(fixed, value) 
 /** From next to the background at 0 to the strongest at 1. */
 export function heat(share: number, dark: boolean): string {
   const mix = (from: number, to: number): number => Math.round(from + (to - from) * share);
-  return dark ? `rgb(${mix(38, 255)} ${mix(66, 226)} ${mix(120, 90)})` : `rgb(${mix(190, 8)} ${mix(220, 40)} ${mix(242, 100)})`;
+  return dark
+    ? `rgb(${mix(38, 255)} ${mix(66, 226)} ${mix(120, 90)})`
+    : `rgb(${mix(190, 8)} ${mix(220, 40)} ${mix(242, 100)})`;
 }

@@ -17,37 +17,73 @@ const mostRows = 25;
 
 function Change({ metric, before = 0, after = 0 }: { metric: Metric; before?: number; after?: number }): JSX.Element {
   const ratio = after / before;
-  const change = before === 0 ? "new" : after === 0 ? "gone" : ratio >= 3 ? `×${Number(ratio.toPrecision(2))}` : (ratio > 1 ? "+" : "−") + percent(Math.abs(ratio - 1));
+  const change =
+    before === 0
+      ? "new"
+      : after === 0
+        ? "gone"
+        : ratio >= 3
+          ? `×${Number(ratio.toPrecision(2))}`
+          : (ratio > 1 ? "+" : "−") + percent(Math.abs(ratio - 1));
   if (before === after) return <td class="figure note">{figure(metric, before)}</td>;
   return (
     <td class="figure">
-      {figure(metric, before)} → {figure(metric, after)} <span class={after > before ? "change up" : "change down"}>{change}</span>
+      {figure(metric, before)} → {figure(metric, after)}{" "}
+      <span class={after > before ? "change up" : "change down"}>{change}</span>
     </td>
   );
 }
 
-function Differences({ tables: [a, b], field }: { tables: [Table, Table]; field: (typeof groups)[number] }): JSX.Element {
+function Differences({
+  tables: [a, b],
+  field,
+}: {
+  tables: [Table, Table];
+  field: (typeof groups)[number];
+}): JSX.Element {
   const byKey = (table: Table): Map<string, Cell> => new Map(table.rows.map((row) => [row.key[0] ?? "", row]));
   const [before, after] = [byKey(a), byKey(b)];
   const moved = (key: string): number => Math.abs((after.get(key)?.total_ns ?? 0) - (before.get(key)?.total_ns ?? 0));
   // A row that the other side's limit cut off would look new or gone.
-  const keys = [...new Set([...before.keys(), ...after.keys()])].filter((key) => (before.has(key) || !a.more) && (after.has(key) || !b.more));
+  const keys = [...new Set([...before.keys(), ...after.keys()])].filter(
+    (key) => (before.has(key) || !a.more) && (after.has(key) || !b.more),
+  );
   const cells = (one?: Cell, other?: Cell): JSX.Element[] =>
     columns.map((metric) => <Change key={metric} metric={metric} before={one?.[metric]} after={other?.[metric]} />);
   return (
     <div class="scroll">
       <table>
         <thead>
-          <tr><th>{fields[field]}</th>{columns.map((metric) => <th key={metric} class="figure">{metrics[metric].label}</th>)}</tr>
+          <tr>
+            <th>{fields[field]}</th>
+            {columns.map((metric) => (
+              <th key={metric} class="figure">
+                {metrics[metric].label}
+              </th>
+            ))}
+          </tr>
         </thead>
         <tbody>
-          <tr class="sum"><td>all</td>{cells(a.total, b.total)}</tr>
-          {keys.sort((one, other) => moved(other) - moved(one)).slice(0, mostRows).map((key) => (
-            <tr key={key}><td class="wide"><Value field={field} value={key} /></td>{cells(before.get(key), after.get(key))}</tr>
-          ))}
+          <tr class="sum">
+            <td>all</td>
+            {cells(a.total, b.total)}
+          </tr>
+          {keys
+            .sort((one, other) => moved(other) - moved(one))
+            .slice(0, mostRows)
+            .map((key) => (
+              <tr key={key}>
+                <td class="wide">
+                  <Value field={field} value={key} />
+                </td>
+                {cells(before.get(key), after.get(key))}
+              </tr>
+            ))}
         </tbody>
       </table>
-      {(keys.length > mostRows || a.more || b.more) && <p class="note">These changed most in time, of the heaviest in each trace.</p>}
+      {(keys.length > mostRows || a.more || b.more) && (
+        <p class="note">These changed most in time, of the heaviest in each trace.</p>
+      )}
     </div>
   );
 }
@@ -56,7 +92,12 @@ function SideBySide({ other }: { other: Trace }): JSX.Element {
   const { address, trace } = useView();
   const selection = address.selection({ from: Math.min(trace.from, other.from), to: Math.max(trace.to, other.to) });
   const field = address.choice("by", groups);
-  const overTime = { selection, group: ["direction" as const], bucket_ns: bucketFor(selection, 110), percentiles: true };
+  const overTime = {
+    selection,
+    group: ["direction" as const],
+    bucket_ns: bucketFor(selection, 110),
+    percentiles: true,
+  };
   const ranked = { selection, group: [field], order: "total_ns" as const, limit: 200, percentiles: true };
   const activity = both(useTable(overTime), useTable(overTime, other));
   const tables = both(useTable(ranked), useTable(ranked, other));
@@ -65,7 +106,15 @@ function SideBySide({ other }: { other: Trace }): JSX.Element {
   const charts = (title: string, metric: Metric, series: (table: Table) => Series[]): JSX.Element[] =>
     (["A", "B"] as const).map((side) => (
       <Panel key={title + side} title={`${title} in ${side}`} answer={activity} empty={empty}>
-        {([a, b]) => <SeriesChart series={series(side === "A" ? a : b)} beside={series(side === "A" ? b : a)} metric={metric} bucket={a.bucket_ns} range={selection} />}
+        {([a, b]) => (
+          <SeriesChart
+            series={series(side === "A" ? a : b)}
+            beside={series(side === "A" ? b : a)}
+            metric={metric}
+            bucket={a.bucket_ns}
+            range={selection}
+          />
+        )}
       </Panel>
     ));
   return (
@@ -73,7 +122,9 @@ function SideBySide({ other }: { other: Trace }): JSX.Element {
       <div class="columns">
         {[trace, other].map((each, index) => (
           <div key={index}>
-            <p class="side"><b>{index ? "B" : "A"}</b> {visible(each.name)}</p>
+            <p class="side">
+              <b>{index ? "B" : "A"}</b> {visible(each.name)}
+            </p>
             <Subject trace={each} />
             {index === 1 && <Gaps trace={each} />}
           </div>
@@ -81,7 +132,12 @@ function SideBySide({ other }: { other: Trace }): JSX.Element {
         <Findings title="Findings in A" trace={trace} />
         <Findings title="Findings in B" trace={other} />
       </div>
-      <Panel title="From A to B" answer={tables} empty={empty} controls={<Choice label="by" name="by" value={field} options={groups} text={(each) => fields[each]} />}>
+      <Panel
+        title="From A to B"
+        answer={tables}
+        empty={empty}
+        controls={<Choice label="by" name="by" value={field} options={groups} text={(each) => fields[each]} />}
+      >
         {(pair) => <Differences tables={pair} field={field} />}
       </Panel>
       <div class="columns">
@@ -100,12 +156,26 @@ export function Compare(): JSX.Element {
   const other: Answer<Trace> = useAnswer(name && `trace?trace=${encodeURIComponent(name)}`, undefined, 0, name);
   if (name === undefined) {
     const how = list.remote ? "Export another to this backend." : "Name both: dio-trace view before.dio after.dio";
-    return <Panel title="Compare" answer={{ data: true, loading: false }} empty={() => `There is only one trace. ${how}`}>{() => null}</Panel>;
+    return (
+      <Panel title="Compare" answer={{ data: true, loading: false }} empty={() => `There is only one trace. ${how}`}>
+        {() => null}
+      </Panel>
+    );
   }
   return (
     <>
-      {names.length > 1 && <p><Choice label="compare with" name="with" value={name} options={names} text={visible} /></p>}
-      {other.data ? <SideBySide other={other.data} /> : <Panel title="Compare" answer={other}>{() => null}</Panel>}
+      {names.length > 1 && (
+        <p>
+          <Choice label="compare with" name="with" value={name} options={names} text={visible} />
+        </p>
+      )}
+      {other.data ? (
+        <SideBySide other={other.data} />
+      ) : (
+        <Panel title="Compare" answer={other}>
+          {() => null}
+        </Panel>
+      )}
     </>
   );
 }

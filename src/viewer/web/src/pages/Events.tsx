@@ -26,7 +26,12 @@ function Details({ event }: { event: TracedEvent }): JSX.Element {
       <td colSpan={headings.length}>
         <pre>{event.line}</pre>
         <dl>
-          {leaves(event.document).map(([name, value]) => <div key={name}><dt>{name}</dt><dd>{visible(value)}</dd></div>)}
+          {leaves(event.document).map(([name, value]) => (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{visible(value)}</dd>
+            </div>
+          ))}
         </dl>
         <p class="links">
           <a href={address.afresh({ ...near, event: event.document.event.sequence })}>The events around it</a>
@@ -48,13 +53,38 @@ function EventRow({ event }: { event: TracedEvent }): JSX.Element {
   return (
     <>
       <tr class={open ? "event open" : "event"} onClick={click}>
-        <td><a href={toggle} aria-expanded={open} title="Every field">{moment(event.time, 1000)}</a></td>
-        <td><Value field="process" value={process.name ?? ""} /></td>
-        <td><Value field="tid" value={String(process.thread.id)} /></td>
-        <td>{dio.source !== "syscall" && dio.source !== "process" && `${dio.source}:`}<Value field="call" value={call.action} /></td>
-        <td class={error ? "figure failed" : "figure"}>{error ? <Value field="error" value={error.code} /> : dio.unfinished ? "unfinished" : call.action === "mmap" ? "mapped" : dio.ret}</td>
+        <td>
+          <a href={toggle} aria-expanded={open} title="Every field">
+            {moment(event.time, 1000)}
+          </a>
+        </td>
+        <td>
+          <Value field="process" value={process.name ?? ""} />
+        </td>
+        <td>
+          <Value field="tid" value={String(process.thread.id)} />
+        </td>
+        <td>
+          {dio.source !== "syscall" && dio.source !== "process" && `${dio.source}:`}
+          <Value field="call" value={call.action} />
+        </td>
+        <td class={error ? "figure failed" : "figure"}>
+          {error ? (
+            <Value field="error" value={error.code} />
+          ) : dio.unfinished ? (
+            "unfinished"
+          ) : call.action === "mmap" ? (
+            "mapped"
+          ) : (
+            dio.ret
+          )}
+        </td>
         <td class="wide">
-          {file?.path ? <Value field="path" value={file.path} href={address.with({ file: file.path }, "files")} /> : <span class="note">{visible(dio.label ?? file?.type ?? "")}</span>}
+          {file?.path ? (
+            <Value field="path" value={file.path} href={address.with({ file: file.path }, "files")} />
+          ) : (
+            <span class="note">{visible(dio.label ?? file?.type ?? "")}</span>
+          )}
         </td>
         <td>{dio.file_tag && <Value field="tag" value={dio.file_tag} />}</td>
         <td class="figure">{dio.offset !== undefined && count(dio.offset)}</td>
@@ -78,21 +108,54 @@ export function Events(): JSX.Element {
   const paged = cursors.length > 0 || next !== undefined;
   const pager = (
     <span class="links">
-      {total && <span class="note">{paged && `${count(first + 1)} to ${count(first + (answer.data?.events.length ?? 0))} of `}{plural(total.count ?? 0, "event")}</span>}
+      {total && (
+        <span class="note">
+          {paged && `${count(first + 1)} to ${count(first + (answer.data?.events.length ?? 0))} of `}
+          {plural(total.count ?? 0, "event")}
+        </span>
+      )}
       {cursors.length > 0 && <a href={address.with({ after: cursors.slice(0, -1).join() })}>Previous</a>}
       {next !== undefined && !answer.loading && <a href={address.with({ after: [...cursors, next].join() })}>Next</a>}
     </span>
   );
-  const sort = <Choice label="order" name="order" value={order} options={["time", "latency"]} text={(each) => (each === "time" ? "by time" : "slowest first")} />;
+  const sort = (
+    <Choice
+      label="order"
+      name="order"
+      value={order}
+      options={["time", "latency"]}
+      text={(each) => (each === "time" ? "by time" : "slowest first")}
+    />
+  );
   return (
-    <Panel title="Events" answer={answer} controls={<>{pager}{sort}</>} empty={(page) => page.events.length === 0 && nothingSelected}>
+    <Panel
+      title="Events"
+      answer={answer}
+      controls={
+        <>
+          {pager}
+          {sort}
+        </>
+      }
+      empty={(page) => page.events.length === 0 && nothingSelected}
+    >
       {(page) => (
         <div class="scroll">
           <table class="events">
             <thead>
-              <tr>{headings.map((heading) => <th key={heading} class={figures.includes(heading) ? "figure" : undefined}>{heading}</th>)}</tr>
+              <tr>
+                {headings.map((heading) => (
+                  <th key={heading} class={figures.includes(heading) ? "figure" : undefined}>
+                    {heading}
+                  </th>
+                ))}
+              </tr>
             </thead>
-            <tbody>{page.events.map((event) => <EventRow key={event.document.event.sequence} event={event} />)}</tbody>
+            <tbody>
+              {page.events.map((event) => (
+                <EventRow key={event.document.event.sequence} event={event} />
+              ))}
+            </tbody>
           </table>
           {paged && <p onClick={() => scrollTo(0, 0)}>{pager}</p>}
         </div>

@@ -25,11 +25,21 @@ export function Explore(): JSX.Element {
   const limit = address.choice("rows", limits);
   const group = [...new Set([first, second])].filter(isField);
   const bucket = chart === "ranking" ? 0 : bucketFor(selection);
-  const answer = useTable({ selection, group, bucket_ns: bucket, order, limit: Number(limit), percentiles: needsPercentiles(metric) });
+  const answer = useTable({
+    selection,
+    group,
+    bucket_ns: bucket,
+    order,
+    limit: Number(limit),
+    percentiles: needsPercentiles(metric),
+  });
 
   const columns = [...new Set<Metric>([metric, "count", "errors", "bytes", "total_ns", "max_ns"])];
   const name = (each: string): string => (isField(each) ? fields[each] : "nothing");
-  const ranked = (table: Table): Table => ({ ...table, rows: group.length ? [...table.rows].sort((a, b) => (b[metric] ?? 0) - (a[metric] ?? 0)) : [table.total] });
+  const ranked = (table: Table): Table => ({
+    ...table,
+    rows: group.length ? [...table.rows].sort((a, b) => (b[metric] ?? 0) - (a[metric] ?? 0)) : [table.total],
+  });
   const controls = (
     <>
       <Choice label="show" name="metric" value={metric} options={metricChoices} text={(each) => metrics[each].label} />
@@ -37,7 +47,12 @@ export function Explore(): JSX.Element {
       <Choice label="and" name="and" value={second} options={["none", ...fieldChoices]} text={name} />
       <Choice label="as" name="chart" value={chart} options={chartChoices} text={(each) => charts[each]} />
       <Choice label="rows" name="rows" value={limit} options={limits} />
-      <button disabled={!answer.data || answer.loading} onClick={() => answer.data && download(`${[metric, ...group].join("-")}.csv`, toCsv(ranked(answer.data), group, columns))}>
+      <button
+        disabled={!answer.data || answer.loading}
+        onClick={() =>
+          answer.data && download(`${[metric, ...group].join("-")}.csv`, toCsv(ranked(answer.data), group, columns))
+        }
+      >
         Download CSV
       </button>
     </>
@@ -47,10 +62,20 @@ export function Explore(): JSX.Element {
       {(table) => (
         <>
           {bucket > 0 && table.bucket_ns > 0 && (
-            <SeriesChart series={splitSeries(table, group, metric, address)} metric={metric} bucket={table.bucket_ns} range={selection} lines={chart === "lines"} />
+            <SeriesChart
+              series={splitSeries(table, group, metric, address)}
+              metric={metric}
+              bucket={table.bucket_ns}
+              range={selection}
+              lines={chart === "lines"}
+            />
           )}
           <Ranking table={ranked(table)} group={group} columns={columns} order={metric} />
-          {table.more && <p class="note">These are the first {limit} by {metrics[order].label}.</p>}
+          {table.more && (
+            <p class="note">
+              These are the first {limit} by {metrics[order].label}.
+            </p>
+          )}
         </>
       )}
     </TablePanel>

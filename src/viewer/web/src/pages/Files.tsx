@@ -18,13 +18,24 @@ function FileList(): JSX.Element {
   const { address, selection } = useView();
   const order = address.choice("sort", columns);
   const limit = address.choice("rows", ["100", "1000"]);
-  const answer = useTable({ selection: narrowed(selection, { field: "path", values: [""], not: true }), group: ["path"], order, limit: Number(limit) });
+  const answer = useTable({
+    selection: narrowed(selection, { field: "path", values: [""], not: true }),
+    group: ["path"],
+    order,
+    limit: Number(limit),
+  });
   return (
-    <TablePanel title="Files" answer={answer} controls={<Choice label="rows" name="rows" value={limit} options={["100", "1000"]} />}>
+    <TablePanel
+      title="Files"
+      answer={answer}
+      controls={<Choice label="rows" name="rows" value={limit} options={["100", "1000"]} />}
+    >
       {(table) => (
         <>
           <Ranking table={table} group={["path"]} columns={[...columns]} order={order} sortable />
-          {table.more && <p class="note">There are more files. Sort by another column, or filter by a part of the name.</p>}
+          {table.more && (
+            <p class="note">There are more files. Sort by another column, or filter by a part of the name.</p>
+          )}
         </>
       )}
     </TablePanel>
@@ -44,14 +55,32 @@ function Life({ life, title, transfers, colouring }: LifeProps): JSX.Element {
   const few = (life.count ?? 0) <= mostDrawnEvents;
   const step = 2 ** Math.ceil(Math.log2(Math.max((life.max_offset ?? 0) / gridRows, 1)));
   const events = useEvents(few ? { selection, limit: mostDrawnEvents } : undefined);
-  const grid = useTable(few ? undefined : { selection, group: ["offset", colouring.by, "cache"], offset_step: step, bucket_ns: bucketFor(selection, 120), limit: 400 });
+  const grid = useTable(
+    few
+      ? undefined
+      : {
+          selection,
+          group: ["offset", colouring.by, "cache"],
+          offset_step: step,
+          bucket_ns: bucketFor(selection, 120),
+          limit: 400,
+        },
+  );
   const facts = (
     <span class="note">
-      {plural(life.count ?? 0, "call")}, {size(life.read_bytes ?? 0)} read, {size(life.written_bytes ?? 0)} written, tag <Value field="tag" value={tag} />
+      {plural(life.count ?? 0, "call")}, {size(life.read_bytes ?? 0)} read, {size(life.written_bytes ?? 0)} written, tag{" "}
+      <Value field="tag" value={tag} />
     </span>
   );
   return few ? (
-    <Panel title={title} answer={events} controls={facts} empty={(page) => page.events.every((each) => each.document.dio.offset === undefined) && "These calls have no offsets."}>
+    <Panel
+      title={title}
+      answer={events}
+      controls={facts}
+      empty={(page) =>
+        page.events.every((each) => each.document.dio.offset === undefined) && "These calls have no offsets."
+      }
+    >
       {(page) => <EachOffset events={page.events} colouring={colouring} />}
     </Panel>
   ) : (
@@ -59,7 +88,10 @@ function Life({ life, title, transfers, colouring }: LifeProps): JSX.Element {
       {(table) => (
         <>
           <OffsetGrid table={table} step={step} colouring={colouring} />
-          <p class="note">Each box stands for the calls in {size(step)} of the file{table.more ? ", and the rarest are left out" : ""}. Zoom in to see single calls.</p>
+          <p class="note">
+            Each box stands for the calls in {size(step)} of the file{table.more ? ", and the rarest are left out" : ""}
+            . Zoom in to see single calls.
+          </p>
         </>
       )}
     </TablePanel>
@@ -71,7 +103,13 @@ function OneFile({ path }: { path: string }): JSX.Element {
   const selection = narrowed(all, { field: "path", values: [path] });
   const transfers = narrowed(selection, { field: "direction", values: [""], not: true });
   const by = address.choice("colour", ["direction", "process"]);
-  const lives = useTable({ selection: transfers, group: ["tag"], bucket_ns: bucketFor(selection, 1000), limit: mostLives, offsets: true });
+  const lives = useTable({
+    selection: transfers,
+    group: ["tag"],
+    bucket_ns: bucketFor(selection, 1000),
+    limit: mostLives,
+    offsets: true,
+  });
   const users = useTable({ selection, group: ["process", "call"], order: "total_ns", limit: 50 });
   const processes = [...new Set(users.data?.rows.map((row) => row.key[0] ?? ""))];
   const born = (life: Row): number => life.series?.[0]?.from ?? 0;
@@ -80,7 +118,9 @@ function OneFile({ path }: { path: string }): JSX.Element {
   return (
     <>
       <div class="subject">
-        <h1><code>{visible(path)}</code></h1>
+        <h1>
+          <code>{visible(path)}</code>
+        </h1>
         <p class="links">
           <a href={address.with({ file: undefined })}>All files</a>
           <a href={address.with({ is: [...address.list("is"), `path:${path}`] }, "events")}>Its events</a>
@@ -88,17 +128,38 @@ function OneFile({ path }: { path: string }): JSX.Element {
           <Choice label="colour by" name="colour" value={by} options={["direction", "process"]} />
         </p>
       </div>
-      {inOrder.length === 0 && <Panel title="Offsets" answer={lives} empty={() => none}>{() => null}</Panel>}
+      {inOrder.length === 0 && (
+        <Panel title="Offsets" answer={lives} empty={() => none}>
+          {() => null}
+        </Panel>
+      )}
       {inOrder.length > 1 && (
         <p class="note">
-          This path named {lives.data?.more ? `more than ${mostLives} files in turn. These are the busiest; zoom in for others` : `${inOrder.length} files in turn`}.
+          This path named{" "}
+          {lives.data?.more
+            ? `more than ${mostLives} files in turn. These are the busiest; zoom in for others`
+            : `${inOrder.length} files in turn`}
+          .
         </p>
       )}
       {inOrder.map((life, index) => (
-        <Life key={life.key[0]} life={life} title={inOrder.length > 1 ? `Offsets, life ${index + 1}` : "Offsets"} transfers={transfers} colouring={{ by, processes }} />
+        <Life
+          key={life.key[0]}
+          life={life}
+          title={inOrder.length > 1 ? `Offsets, life ${index + 1}` : "Offsets"}
+          transfers={transfers}
+          colouring={{ by, processes }}
+        />
       ))}
       <TablePanel title="Who used it" answer={users}>
-        {(table) => <Ranking table={table} group={["process", "call"]} columns={["count", "errors", "bytes", "disk_read_bytes", "max_ns", "total_ns"]} order="total_ns" />}
+        {(table) => (
+          <Ranking
+            table={table}
+            group={["process", "call"]}
+            columns={["count", "errors", "bytes", "disk_read_bytes", "max_ns", "total_ns"]}
+            order="total_ns"
+          />
+        )}
       </TablePanel>
     </>
   );

@@ -20,7 +20,9 @@ export function Glance({ answers, children }: { answers: Answers; children: Comp
     <TablePanel title={title} answer={activity}>
       {(table) => (
         <SeriesChart
-          series={metric === "p99_ns" ? percentileSeries(table.total) : splitSeries(table, ["direction"], metric, address)}
+          series={
+            metric === "p99_ns" ? percentileSeries(table.total) : splitSeries(table, ["direction"], metric, address)
+          }
           metric={metric}
           bucket={table.bucket_ns}
           range={selection}
@@ -55,7 +57,11 @@ export function Overview(): JSX.Element {
   const top = { selection, order: "total_ns", limit: 8 } as const;
   const answers = {
     activity: useTable({ selection, group: ["direction"], bucket_ns: bucketFor(selection, 110), percentiles: true }),
-    files: useTable({ ...top, selection: narrowed(selection, { field: "path", values: [""], not: true }), group: ["path"] }),
+    files: useTable({
+      ...top,
+      selection: narrowed(selection, { field: "path", values: [""], not: true }),
+      group: ["path"],
+    }),
     threads: useTable({ ...top, group: ["thread"] }),
     calls: useTable({ ...top, group: ["call"] }),
   };

@@ -18,11 +18,29 @@ export const mostDrawnEvents = 5000;
 function Split({ split, metric, controls }: { split: Field; metric: Metric; controls?: JSX.Element }): JSX.Element {
   const { address, selection } = useView();
   // One ranking for every metric, so that a name keeps its colour from chart to chart.
-  const answer = useTable({ selection, group: [split], bucket_ns: bucketFor(selection), order: "total_ns", limit: mostColours, percentiles: needsPercentiles(metric) });
+  const answer = useTable({
+    selection,
+    group: [split],
+    bucket_ns: bucketFor(selection),
+    order: "total_ns",
+    limit: mostColours,
+    percentiles: needsPercentiles(metric),
+  });
   const { label } = metrics[metric];
   return (
-    <TablePanel title={`${label.replace(/^[^p]/, (letter) => letter.toUpperCase())} by ${fields[split]}`} answer={answer} controls={controls}>
-      {(table) => <SeriesChart series={splitSeries(table, [split], metric, address)} metric={metric} bucket={table.bucket_ns} range={selection} />}
+    <TablePanel
+      title={`${label.replace(/^[^p]/, (letter) => letter.toUpperCase())} by ${fields[split]}`}
+      answer={answer}
+      controls={controls}
+    >
+      {(table) => (
+        <SeriesChart
+          series={splitSeries(table, [split], metric, address)}
+          metric={metric}
+          bucket={table.bucket_ns}
+          range={selection}
+        />
+      )}
     </TablePanel>
   );
 }
@@ -46,14 +64,17 @@ export function Timeline(): JSX.Element {
       {address.text("band") && <p class="note">The finding's intervals are shaded.</p>}
       <Split split={split} metric={metric} controls={controls} />
       <Split split={split} metric={metric === "bytes" ? "p99_ns" : "bytes"} />
-      <TablePanel title="Latency heat map" answer={heat}>{(table) => <HeatMap table={table} />}</TablePanel>
+      <TablePanel title="Latency heat map" answer={heat}>
+        {(table) => <HeatMap table={table} />}
+      </TablePanel>
       <Panel
         title="Threads"
         answer={both(heat, few ? events : { data: { events: [] }, loading: false })}
         empty={() =>
           calls === 0
             ? nothingSelected
-            : !few && `Drag over a chart to zoom in. Each thread gets a lane at ${count(mostDrawnEvents)} calls or fewer; there are ${count(calls)}.`
+            : !few &&
+              `Drag over a chart to zoom in. Each thread gets a lane at ${count(mostDrawnEvents)} calls or fewer; there are ${count(calls)}.`
         }
       >
         {([, page]) => <Lanes events={page.events} />}

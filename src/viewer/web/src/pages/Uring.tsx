@@ -35,17 +35,34 @@ function KindRow({ kind: { call, size, requests, byMode } }: { kind: Kind }): JS
   const share = (mode: string): number => (byMode.get(mode)?.count ?? 0) / requests;
   return (
     <tr>
-      <td><Value field="call" value={call} /></td>
+      <td>
+        <Value field="call" value={call} />
+      </td>
       <td>{size && <Value field="size" value={size} />}</td>
       <td class="figure">{count(requests)}</td>
       <td class="wide">
-        <span class="shares">{modes.map((mode) => <i key={mode} title={mode} style={{ flexGrow: share(mode), background: colourOf(mode) }} />)}</span>
+        <span class="shares">
+          {modes.map((mode) => (
+            <i key={mode} title={mode} style={{ flexGrow: share(mode), background: colourOf(mode) }} />
+          ))}
+        </span>
       </td>
       {modes.map((mode) => {
         const row = byMode.get(mode);
         return (
           <td key={mode} class="figure">
-            {row ? <><b>{percent(share(mode))}</b> {row.p50_ns && <span class="note">p50 {duration(row.p50_ns)}, p99 {duration(row.p99_ns ?? 0)}</span>}</> : "–"}
+            {row ? (
+              <>
+                <b>{percent(share(mode))}</b>{" "}
+                {row.p50_ns && (
+                  <span class="note">
+                    p50 {duration(row.p50_ns)}, p99 {duration(row.p99_ns ?? 0)}
+                  </span>
+                )}
+              </>
+            ) : (
+              "–"
+            )}
           </td>
         );
       })}
@@ -58,7 +75,8 @@ export function Uring(): JSX.Element {
   const selection = narrowed(all, { field: "source", values: ["io_uring"] }, { field: "mode", values: modes });
   const kinds = useTable({ selection, group: ["call", "size", "mode"], limit: 300, percentiles: true });
   const overTime = useTable({ selection, group: ["mode"], bucket_ns: bucketFor(selection), percentiles: true });
-  const empty = (table: Table): string | false => !table.total.count && "There are no io_uring requests in what is selected.";
+  const empty = (table: Table): string | false =>
+    !table.total.count && "There are no io_uring requests in what is selected.";
   return (
     <>
       <TablePanel title="Requests by opcode and size" answer={kinds} empty={empty}>
@@ -66,22 +84,53 @@ export function Uring(): JSX.Element {
           <div class="scroll">
             <table>
               <thead>
-                <tr><th>opcode</th><th>size</th><th class="figure">requests</th><th>share</th>{modes.map((mode) => <th key={mode} class="figure">{mode}</th>)}</tr>
+                <tr>
+                  <th>opcode</th>
+                  <th>size</th>
+                  <th class="figure">requests</th>
+                  <th>share</th>
+                  {modes.map((mode) => (
+                    <th key={mode} class="figure">
+                      {mode}
+                    </th>
+                  ))}
+                </tr>
               </thead>
-              <tbody>{kindsOf(table).map((kind) => <KindRow key={`${kind.call} ${kind.size}`} kind={kind} />)}</tbody>
+              <tbody>
+                {kindsOf(table).map((kind) => (
+                  <KindRow key={`${kind.call} ${kind.size}`} kind={kind} />
+                ))}
+              </tbody>
             </table>
-            <Legend entries={modes.map((mode) => ({ name: mode, colour: colourOf(mode), href: address.filtered("mode", mode) }))} />
+            <Legend
+              entries={modes.map((mode) => ({
+                name: mode,
+                colour: colourOf(mode),
+                href: address.filtered("mode", mode),
+              }))}
+            />
             <p class="note">
-              An inline request is issued by its submitter, which it blocks if it is slow. One that polls waits for its file to be ready. One that would
-              block goes to a worker thread, which costs a hand-over.
+              An inline request is issued by its submitter, which it blocks if it is slow. One that polls waits for its
+              file to be ready. One that would block goes to a worker thread, which costs a hand-over.
             </p>
           </div>
         )}
       </TablePanel>
       {Boolean(kinds.data?.total.count) &&
         (["count", "p99_ns"] as const).map((metric) => (
-          <TablePanel key={metric} title={metric === "count" ? "Requests by mode" : "p99 latency by mode"} answer={overTime}>
-            {(table) => <SeriesChart series={splitSeries(table, ["mode"], metric, address)} metric={metric} bucket={table.bucket_ns} range={all} />}
+          <TablePanel
+            key={metric}
+            title={metric === "count" ? "Requests by mode" : "p99 latency by mode"}
+            answer={overTime}
+          >
+            {(table) => (
+              <SeriesChart
+                series={splitSeries(table, ["mode"], metric, address)}
+                metric={metric}
+                bucket={table.bucket_ns}
+                range={all}
+              />
+            )}
           </TablePanel>
         ))}
     </>

@@ -10,10 +10,27 @@ export function Gaps({ trace }: { trace: Trace }): JSX.Element | null {
   if (lost === 0 && damage.length === 0 && !cutOff && !note) return null;
   return (
     <div class="gaps" role="alert">
-      {lost > 0 && <p><b>{plural(lost, "event")} lost</b> ({percent(lost / (lost + events))} of all). The figures here leave them out.</p>}
-      {losses.map((loss) => <p key={loss.cause}>{count(loss.count)} × <code>{loss.cause}</code>: {loss.meaning}. Hint: {loss.advice}.</p>)}
-      {damage.slice(0, 3).map((part) => <p key={part}><b>Damaged:</b> {visible(part)}</p>)}
-      {cutOff && <p><b>Incomplete:</b> the recording was cut off before its end.</p>}
+      {lost > 0 && (
+        <p>
+          <b>{plural(lost, "event")} lost</b> ({percent(lost / (lost + events))} of all). The figures here leave them
+          out.
+        </p>
+      )}
+      {losses.map((loss) => (
+        <p key={loss.cause}>
+          {count(loss.count)} × <code>{loss.cause}</code>: {loss.meaning}. Hint: {loss.advice}.
+        </p>
+      ))}
+      {damage.slice(0, 3).map((part) => (
+        <p key={part}>
+          <b>Damaged:</b> {visible(part)}
+        </p>
+      ))}
+      {cutOff && (
+        <p>
+          <b>Incomplete:</b> the recording was cut off before its end.
+        </p>
+      )}
       {note && <p>{visible(note)}</p>}
     </div>
   );
@@ -33,7 +50,9 @@ export function Subject({ trace }: { trace: Trace }): JSX.Element {
   ];
   return (
     <div class="subject">
-      <h1><code>{command ? shellWords(command) : visible(`record ${targets ?? ""}`)}</code></h1>
+      <h1>
+        <code>{command ? shellWords(command) : visible(`record ${targets ?? ""}`)}</code>
+      </h1>
       <p>{visible(facts.filter(Boolean).join(" · "))}</p>
     </div>
   );

@@ -71,18 +71,35 @@ function AddFilter(): JSX.Element {
     const value = input?.value ?? "";
     const [, number = "", unit = ""] = /^([\d.]+) ?(\S+)$/.exec(value) ?? [];
     if (isField(kind)) go(address.with({ is: [...address.list("is"), `${kind}:${value}`] }));
-    else go(address.with({ [kind]: kind === "slower" ? Math.round(Number(number) * (nanoseconds[unit] ?? 0)) : value }));
+    else
+      go(address.with({ [kind]: kind === "slower" ? Math.round(Number(number) * (nanoseconds[unit] ?? 0)) : value }));
     if (input) input.value = "";
   };
   const typed = Object.entries(fields).filter(([field]) => field !== "latency" && field !== "size");
-  const rule = { slower: { pattern: "\\d+(\\.\\d+)? ?(ns|us|µs|ms|s)", title: "A time with its unit, such as 5ms" }, under: { pattern: "/.*", title: "An absolute path" } }[kind];
+  const rule = {
+    slower: { pattern: "\\d+(\\.\\d+)? ?(ns|us|µs|ms|s)", title: "A time with its unit, such as 5ms" },
+    under: { pattern: "/.*", title: "An absolute path" },
+  }[kind];
   return (
     <form class="add" onSubmit={submit}>
       <select aria-label="Filter by" value={kind} onChange={(event) => setKind(event.currentTarget.value)}>
-        {Object.entries(special).map(([name, text]) => <option key={name} value={name}>{text}</option>)}
-        {typed.map(([name, text]) => <option key={name} value={name}>{text} is</option>)}
+        {Object.entries(special).map(([name, text]) => (
+          <option key={name} value={name}>
+            {text}
+          </option>
+        ))}
+        {typed.map(([name, text]) => (
+          <option key={name} value={name}>
+            {text} is
+          </option>
+        ))}
       </select>
-      <input aria-label="Filter value" required placeholder={kind === "slower" ? "5ms" : "type, then Enter"} {...rule} />
+      <input
+        aria-label="Filter value"
+        required
+        placeholder={kind === "slower" ? "5ms" : "type, then Enter"}
+        {...rule}
+      />
     </form>
   );
 }
@@ -99,18 +116,33 @@ export function FilterBar(): JSX.Element {
   return (
     <div class="filters">
       <span class="zoom" role="group" aria-label="Time range">
-        <output>{moment(from, (to - from) / 500)} to {moment(to, (to - from) / 500)}</output>
+        <output>
+          {moment(from, (to - from) / 500)} to {moment(to, (to - from) / 500)}
+        </output>
         {moves.map(({ key, sign, name, scale, shift }) => (
-          <button key={key} aria-label={name} title={`${name} (key ${key})`} onClick={() => go(moved(address, trace, scale, shift))}>{sign}</button>
+          <button
+            key={key}
+            aria-label={name}
+            title={`${name} (key ${key})`}
+            onClick={() => go(moved(address, trace, scale, shift))}
+          >
+            {sign}
+          </button>
         ))}
       </span>
       <AddFilter />
       <label class="choice" title="Calls on pipes, sockets, terminals and the like mostly wait for someone else">
-        <input type="checkbox" checked={hidesIdle} onChange={() => go(address.with({ not: hidesIdle ? others : [...others, ...idleTypes] }))} />
+        <input
+          type="checkbox"
+          checked={hidesIdle}
+          onChange={() => go(address.with({ not: hidesIdle ? others : [...others, ...idleTypes] }))}
+        />
         hide pipes and sockets
       </label>
       {chipsOf(address).map(({ text, href }) => (
-        <a key={text} class="chip" href={href} title={`Remove: ${text}`}><span>{text}</span> ×</a>
+        <a key={text} class="chip" href={href} title={`Remove: ${text}`}>
+          <span>{text}</span> ×
+        </a>
       ))}
     </div>
   );

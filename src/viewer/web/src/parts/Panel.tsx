@@ -17,8 +17,18 @@ export const nothingSelected = "No events match. Widen the time range or remove 
 export function Panel<T>({ title, answer, controls, empty, children }: Props<T>): JSX.Element {
   const { data, error, loading } = answer;
   const body = (): ComponentChildren => {
-    if (error !== undefined) return <p class="state failed" role="alert">{error}</p>;
-    if (data === undefined) return <p class="state" role="status">Loading…</p>;
+    if (error !== undefined)
+      return (
+        <p class="state failed" role="alert">
+          {error}
+        </p>
+      );
+    if (data === undefined)
+      return (
+        <p class="state" role="status">
+          Loading…
+        </p>
+      );
     const nothing = empty?.(data);
     return nothing ? <p class="state">{nothing}</p> : children(data);
   };

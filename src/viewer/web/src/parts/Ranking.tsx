@@ -28,10 +28,16 @@ export function Ranking({ table, group, columns, order, sortable }: Props): JSX.
       <table>
         <thead>
           <tr>
-            {group.map((field) => <th key={field}>{fields[field]}</th>)}
+            {group.map((field) => (
+              <th key={field}>{fields[field]}</th>
+            ))}
             {columns.map((metric) => (
               <th key={metric} class="figure" aria-sort={metric === order ? "descending" : undefined}>
-                {sortable && metrics[metric].order === metric ? <a href={address.with({ sort: metric })}>{metrics[metric].label}</a> : metrics[metric].label}
+                {sortable && metrics[metric].order === metric ? (
+                  <a href={address.with({ sort: metric })}>{metrics[metric].label}</a>
+                ) : (
+                  metrics[metric].label
+                )}
               </th>
             ))}
           </tr>
@@ -45,7 +51,11 @@ export function Ranking({ table, group, columns, order, sortable }: Props): JSX.
                 </td>
               ))}
               {columns.map((metric) => (
-                <td key={metric} class={metric === order ? "figure bar" : "figure"} style={metric === order ? { "--share": (row[order] ?? 0) / most } : undefined}>
+                <td
+                  key={metric}
+                  class={metric === order ? "figure bar" : "figure"}
+                  style={metric === order ? { "--share": (row[order] ?? 0) / most } : undefined}
+                >
                   {figure(metric, row[metric])}
                 </td>
               ))}

@@ -11,11 +11,31 @@ export function Value({ field, value, href }: { field: Field; value: string; hre
   const text = describe(field, value);
   // The inner element keeps the text's order while the outer one cuts off its start.
   const name = <bdi>{text}</bdi>;
-  if (!live) return <span class="value"><span class={field} title={text}>{name}</span></span>;
+  if (!live)
+    return (
+      <span class="value">
+        <span class={field} title={text}>
+          {name}
+        </span>
+      </span>
+    );
   return (
     <span class="value">
-      <a class={field} href={href ?? address.filtered(field, value)} title={href ? text : `Only ${fields[field]} ${text}`}>{name}</a>
-      <a class="exclude" href={address.filtered(field, value, true)} title="Leave out" aria-label={`Leave out ${fields[field]} ${text}`}>−</a>
+      <a
+        class={field}
+        href={href ?? address.filtered(field, value)}
+        title={href ? text : `Only ${fields[field]} ${text}`}
+      >
+        {name}
+      </a>
+      <a
+        class="exclude"
+        href={address.filtered(field, value, true)}
+        title="Leave out"
+        aria-label={`Leave out ${fields[field]} ${text}`}
+      >
+        −
+      </a>
     </span>
   );
 }
@@ -37,7 +57,11 @@ export function Choice<T extends string>({ label, name, value, options, text, hr
     <label class="choice">
       {label}
       <select aria-label={label} value={value} onChange={(event) => choose(event.currentTarget.value)}>
-        {options.map((option) => <option key={option} value={option}>{text?.(option) ?? option}</option>)}
+        {options.map((option) => (
+          <option key={option} value={option}>
+            {text?.(option) ?? option}
+          </option>
+        ))}
       </select>
     </label>
   );
