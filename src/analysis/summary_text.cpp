@@ -21,7 +21,7 @@ std::string time_cell(uint64_t ns) { return ns == 0 ? "-" : format_duration(ns);
 std::string state_of(const TraceHealth& health) {
   if (health.recording) return "still recording";
   if (!health.ended) return "INCOMPLETE: the recording was cut off before its end";
-  return health.damage.empty() ? "complete" : "INCOMPLETE: the file is damaged";
+  return health.damage.empty() ? "complete" : "INCOMPLETE: part of it is damaged or missing";
 }
 
 std::string time_of(const Summary& summary) {

@@ -63,7 +63,7 @@ Gaps gaps_of(const TraceInfo& info, const TraceHealth& health, std::string_view 
   if (const uint64_t lost = health.lost.total(); lost != 0) {
     gaps.reasons.push_back(fmt::format("the trace lost {}", format_count(lost, "event")));
   }
-  if (!health.damage.empty()) gaps.reasons.emplace_back("the trace is damaged");
+  if (!health.damage.empty()) gaps.reasons.emplace_back("the trace has a damaged or missing part");
   if (!health.ended) {
     gaps.reasons.emplace_back(health.recording ? "the trace is still being recorded" : "the trace was cut off");
   }
