@@ -1,12 +1,9 @@
 // The events of a trace file.
-#include <sched.h>
-
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <vector>
 
 #include "analysis/source.h"
+#include "analysis/workers.h"
 #include "base/errors.h"
 #include "dio/reader.h"
 
@@ -16,17 +13,12 @@ namespace {
 // Each worker has tables of its own, so this bounds memory on a large machine.
 constexpr size_t kMostWorkers = 8;
 
-size_t usable_cpus() {
-  cpu_set_t cpus;
-  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<size_t>(CPU_COUNT(&cpus)) : kMostWorkers;
-}
-
 class FileSource final : public EventSource {
  public:
   FileSource(TraceReader reader, EventPredicate predicate)
       : reader_(std::move(reader)),
         predicate_(std::move(predicate)),
-        workers_(std::clamp<size_t>(std::min(usable_cpus(), reader_.blocks().size()), 1, kMostWorkers)) {}
+        workers_(workers_for(reader_.blocks().size(), kMostWorkers)) {}
 
   const TraceInfo& info() const override { return reader_.info(); }
   TraceHealth health() const override { return reader_.health(); }
@@ -35,27 +27,13 @@ class FileSource final : public EventSource {
 
   Result<> each_batch(const std::function<void(size_t, const EventBatch&)>& visit) override {
     const std::span<const BlockInfo> blocks = reader_.blocks();
-    std::atomic<size_t> next = 0;
-    const auto work = [&](size_t worker) -> Result<> {
-      Block block;
-      std::vector<Event> kept;
-      for (size_t index = next++; index < blocks.size(); index = next++) {
-        if (auto read = reader_.read(blocks[index], block); !read) {
-          next = blocks.size();
-          return read;
-        }
-        visit(worker, {narrow(block.events(), kept), block.threads(), block.files()});
-      }
+    std::vector<std::pair<Block, std::vector<Event>>> buffers(workers_);
+    return share_out(blocks.size(), workers_, [&](size_t worker, size_t index) -> Result<> {
+      auto& [block, kept] = buffers[worker];
+      DIO_TRY(reader_.read(blocks[index], block));
+      visit(worker, {narrow(block.events(), kept), block.threads(), block.files()});
       return {};
-    };
-    // Where no thread can be started, a deferred worker finds that the first has done it all.
-    std::vector<std::future<Result<>>> others;
-    for (size_t worker = 1; worker < workers_; ++worker) {
-      others.push_back(std::async(std::launch::async | std::launch::deferred, work, worker));
-    }
-    DIO_TRY(work(0));
-    for (auto& other : others) DIO_TRY(other.get());
-    return {};
+    });
   }
 
   Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) override {

@@ -1,0 +1,107 @@
+#include "analysis/explore/file/block_cache.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/errors.h"
+
+namespace dio::explore {
+namespace {
+
+constexpr size_t kUsualEventBytes = 24;
+
+TraceState state_of(const TraceReader& reader) {
+  TraceState state{.info = reader.info(), .health = reader.health()};
+  state.growing = state.health.recording;
+  int64_t from = INT64_MAX;
+  int64_t last = INT64_MIN;
+  for (const BlockInfo& block : reader.blocks()) {
+    from = std::min(from, block.first_ns);
+    last = std::max(last, block.last_ns);
+  }
+  // A trace whose first block is damaged has no start.
+  const bool from_start = state.info.start_ns != 0 && state.health.lost[Loss::overwritten] == 0;
+  if (from_start || reader.blocks().empty()) from = std::min(from, state.info.start_ns);
+  state.from_ns = std::min(from, INT64_MAX - 1);
+  state.to_ns = std::clamp(last, state.from_ns, INT64_MAX - 1) + 1;
+  if (state.health.ended) state.to_ns = std::max(state.to_ns, state.info.end_ns);
+  return state;
+}
+
+}  // namespace
+
+BlockCache::BlockCache(TraceReader reader, size_t budget)
+    : budget_(budget), reader_(std::move(reader)), ended_(reader_.health().ended) {
+  list_blocks();
+}
+
+Result<TraceState> BlockCache::refresh() {
+  if (!ended_) {
+    const std::scoped_lock lock(reader_mutex_);
+    DIO_TRY(reader_.refresh());
+    list_blocks();
+    ended_ = reader_.health().ended;
+  }
+  const std::shared_lock lock(reader_mutex_);
+  return state_of(reader_);
+}
+
+void BlockCache::list_blocks() {
+  std::unordered_map<uint64_t, std::shared_ptr<Slot>> known;
+  for (const auto before = slots(); const auto& slot : *before) known.emplace(slot->info.number, slot);
+  auto now = std::make_shared<Slots>();
+  for (const BlockInfo& block : reader_.blocks()) {
+    const auto found = known.find(block.number);
+    now->push_back(found != known.end() ? found->second : std::make_shared<Slot>(block));
+  }
+  std::ranges::sort(*now, {}, [](const auto& slot) { return slot->info.first_ns; });
+  const std::scoped_lock lock(mutex_);
+  slots_ = std::move(now);
+}
+
+std::shared_ptr<const BlockCache::Slots> BlockCache::slots() {
+  const std::scoped_lock lock(mutex_);
+  return slots_;
+}
+
+// A full dictionary goes with the last block that uses it, so a trace with ever new names takes no more than another.
+std::shared_ptr<Dictionary> BlockCache::dictionary() {
+  const std::scoped_lock lock(mutex_);
+  if (!dictionary_ || dictionary_->bytes() > dictionary_budget_) dictionary_ = std::make_shared<Dictionary>(used_);
+  return dictionary_;
+}
+
+void BlockCache::make_room(const Selection& selection) {
+  const auto all = slots();
+  size_t needed = 0;
+  for (const auto& slot : *all) {
+    const std::unique_lock lock(slot->mutex_, std::try_to_lock);
+    if (lock && !slot->kept_ && overlaps(slot->info, selection)) needed += slot->info.events * kUsualEventBytes;
+  }
+  for (const auto& slot : *all) {
+    if (needed == 0 || used_ + needed <= budget_) return;
+    const std::unique_lock lock(slot->mutex_, std::try_to_lock);
+    if (lock && !overlaps(slot->info, selection)) slot->kept_.reset();
+  }
+}
+
+Result<> BlockCache::read(const Slot& slot, Block& into) {
+  const std::shared_lock lock(reader_mutex_);
+  return reader_.read(slot.info, into);
+}
+
+Result<std::shared_ptr<const Columns>> BlockCache::columns(Slot& slot, Block& buffer) {
+  const std::scoped_lock lock(slot.mutex_);
+  if (auto shared = slot.in_use_.lock()) return shared;
+  DIO_TRY(read(slot, buffer));
+  if (buffer.events().empty()) return std::shared_ptr<const Columns>();
+  const std::shared_ptr<const Columns> made(new Columns(buffer, dictionary()), [this](const Columns* columns) {
+    used_ -= columns->bytes();
+    delete columns;
+  });
+  slot.in_use_ = made;
+  if ((used_ += made->bytes()) <= budget_) slot.kept_ = made;
+  return made;
+}
+
+}  // namespace dio::explore

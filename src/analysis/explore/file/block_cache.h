@@ -1,0 +1,63 @@
+// A trace file's blocks as columns, of which as many are kept as a budget allows. Any thread may call its methods.
+#pragma once
+
+#include <shared_mutex>
+
+#include "analysis/explore/file/columns.h"
+
+namespace dio::explore {
+
+class BlockCache {
+ public:
+  class Slot {
+   public:
+    explicit Slot(const BlockInfo& block) : info(block) {}
+
+    const BlockInfo info;
+
+   private:
+    friend BlockCache;
+    std::mutex mutex_;  // held while decoding, so that a second question waits for the first one's columns
+    std::shared_ptr<const Columns> kept_;
+    std::weak_ptr<const Columns> in_use_;
+  };
+  using Slots = std::vector<std::shared_ptr<Slot>>;
+
+  BlockCache(TraceReader reader, size_t budget);
+
+  size_t budget() const { return budget_; }
+
+  // Takes in what has been written since.
+  Result<TraceState> refresh();
+  // The blocks as of the last refresh, by their earliest time. A later refresh does not change the list.
+  std::shared_ptr<const Slots> slots();
+
+  // Drops blocks that lie outside a range of time, if those within it need the room. Nothing else is ever dropped:
+  // a scan of more than fits would drop each block just before the next scan came to it.
+  void make_room(const Selection& selection);
+
+  // Null for a block that has been overwritten. `buffer` is only for decoding in.
+  Result<std::shared_ptr<const Columns>> columns(Slot& slot, Block& buffer);
+  Result<> read(const Slot& slot, Block& into);
+
+ private:
+  void list_blocks();
+  std::shared_ptr<Dictionary> dictionary();
+
+  const size_t budget_;
+  const size_t dictionary_budget_ = budget_ / 4;
+  std::atomic<size_t> used_ = 0;  // by all columns and dictionaries that are alive
+  std::shared_mutex reader_mutex_;
+  TraceReader reader_;
+  std::atomic<bool> ended_;
+  std::mutex mutex_;  // for the two below
+  std::shared_ptr<Dictionary> dictionary_;
+  std::shared_ptr<const Slots> slots_ = std::make_shared<Slots>();
+};
+
+inline bool overlaps(const BlockInfo& block, const Selection& selection) {
+  return block.last_ns >= selection.from_ns.value_or(INT64_MIN) &&
+         (!selection.to_ns || block.first_ns < *selection.to_ns);
+}
+
+}  // namespace dio::explore
