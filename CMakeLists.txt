@@ -28,6 +28,7 @@ add_subdirectory(src/guard)
 add_subdirectory(src/analysis)
 add_subdirectory(exporters/formats)
 add_subdirectory(exporters/elastic)
+add_subdirectory(src/viewer)
 add_subdirectory(src/cli)
 install(TARGETS dio-trace COMPONENT tool)
 

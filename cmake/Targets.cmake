@@ -13,10 +13,13 @@ endfunction()
 # Makes the static library dio_NAME from the current folder's sources.
 #   USES     targets whose headers this folder's headers include
 #   PRIVATE  targets that only its sources need
+#   SOURCES  by default, all in the folder and below it
 function(dio_library name)
-  cmake_parse_arguments(ARG "" "" "USES;PRIVATE" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  add_library(dio_${name} STATIC ${sources})
+  cmake_parse_arguments(ARG "" "" "USES;PRIVATE;SOURCES" ${ARGN})
+  if(NOT ARG_SOURCES)
+    file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
+  add_library(dio_${name} STATIC ${ARG_SOURCES})
   dio_expose_headers(dio_${name} PUBLIC ${name})
   target_link_libraries(dio_${name} PUBLIC ${ARG_USES} PRIVATE ${ARG_PRIVATE})
 endfunction()

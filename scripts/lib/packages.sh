@@ -23,6 +23,8 @@ need_packages() {
   local installed choices name missing=() chosen=()
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
   for choices; do
+    # Node often comes from elsewhere, with an npm of its own, and Debian's packages then conflict with it.
+    if [[ $choices == nodejs || $choices == npm ]] && command -v "${choices%js}" >/dev/null; then continue; fi
     grep -qxF -e "${choices//|/$'\n'}" <<<"$installed" || missing+=("$choices")
   done
   ((${#missing[@]})) || return 0
@@ -73,6 +75,7 @@ expect_packages() {
         binutils) program='strip' ;;
         kmod) program=depmod ;;
         xz-utils) program=xz ;;
+        nodejs) program=node ;;
         maven) program=mvn ;;
         *) program=$name ;;
       esac

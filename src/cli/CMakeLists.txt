@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(dio-trace ${sources})
 dio_expose_headers(dio-trace PRIVATE cli)
-target_link_libraries(dio-trace PRIVATE dio_analysis dio_capture dio_elastic dio_formats dio_guard)
+target_link_libraries(dio-trace PRIVATE dio_analysis dio_capture dio_elastic dio_formats dio_guard dio_viewer)
 # Used as headers alone, so the program needs no library for it.
 find_path(DIO_TOML_INCLUDE toml++/toml.h REQUIRED)
 target_include_directories(dio-trace SYSTEM PRIVATE ${DIO_TOML_INCLUDE})

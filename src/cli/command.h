@@ -49,6 +49,7 @@ Command summary_command();
 Command report_command();
 Command diff_command();
 Command query_command();
+Command view_command();
 Command export_command();
 Command list_command();
 Command fetch_command();

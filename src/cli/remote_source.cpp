@@ -1,39 +1,17 @@
 #include "cli/remote_source.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <cstdlib>
 
 #include "base/errors.h"
 #include "base/escape.h"
 #include "cli/backend.h"
 #include "cli/console.h"
 #include "cli/filters.h"
+#include "cli/scratch.h"
 #include "elastic/fetch.h"
 
 namespace dio::cli {
 namespace {
-
-constexpr std::string_view kMoveTheCopy = "set TMPDIR to a directory that you can write and that has room";
-
-// Not /tmp, which is often memory.
-std::string scratch_directory() {
-  const char* given = std::getenv("TMPDIR");
-  return given != nullptr && *given != '\0' ? given : "/var/tmp";
-}
-
-Result<Fd> make_nameless_file(const std::string& directory) {
-  Fd file(open(directory.c_str(), O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600));
-  if (file) return file;
-  // Some filesystems, such as NFS, cannot do that in one step.
-  std::string path = directory + "/dio-trace-XXXXXX";
-  file.reset(mkostemp(path.data(), O_CLOEXEC));
-  if (!file) return os_error(errno, "cannot make a file in " + printable(directory), std::string(kMoveTheCopy));
-  unlink(path.c_str());
-  return file;
-}
 
 TraceHealth health_of(const elastic::Fetched& fetched) {
   const elastic::CatalogueEntry& entry = fetched.entry;
@@ -85,6 +63,18 @@ class RemoteSource final : public EventSource {
   TraceHealth health_;
 };
 
+Result<std::unique_ptr<EventSource>> open_copy(bulk::Client& client, const elastic::CatalogueEntry& entry,
+                                               elastic::FetchOptions options, EventPredicate predicate) {
+  DIO_ASSIGN(const Scratch scratch, make_scratch());
+  options.name = entry.name;
+  options.output = {.path = scratch.description, .fd = scratch.file.get()};
+  const auto fetched = elastic::fetch_trace(client, options, entry);
+  set_live_line({});
+  if (!fetched) return blame_scratch(fetched.error());
+  DIO_ASSIGN(auto copy, open_trace(path_of(scratch.file), std::move(predicate)));
+  return std::unique_ptr<EventSource>(std::make_unique<RemoteSource>(std::move(copy), *fetched));
+}
+
 }  // namespace
 
 void show_fetch_progress(uint64_t events, uint64_t expected) {
@@ -98,23 +88,15 @@ Result<std::unique_ptr<EventSource>> open_remote(const Settings& settings, const
   DIO_ASSIGN(const elastic::CatalogueEntry entry, elastic::Catalogue(client).require(name));
   DIO_ASSIGN(const Filter filter, read_reading_filter(settings, entry.info));
   DIO_ASSIGN(EventPredicate predicate, reading_filter(settings, entry.info));
+  return open_copy(client, entry,
+                   {.on_progress = show_fetch_progress, .from_ns = filter.from_ns, .to_ns = filter.to_ns},
+                   std::move(predicate));
+}
 
-  const std::string directory = scratch_directory();
-  DIO_ASSIGN(const Fd file, make_nameless_file(directory));
-  const elastic::FetchOptions options{.name = name,
-                                      .output = {.path = "the copy in " + directory, .fd = file.get()},
-                                      .on_progress = show_fetch_progress,
-                                      .from_ns = filter.from_ns,
-                                      .to_ns = filter.to_ns};
-  const auto fetched = elastic::fetch_trace(client, options, entry);
-  set_live_line({});
-  if (!fetched) {
-    Error error = fetched.error();
-    if (error.code == ENOSPC || error.code == EDQUOT) error.hint = kMoveTheCopy;
-    return error;
-  }
-  DIO_ASSIGN(auto copy, open_trace(fmt::format("/proc/self/fd/{}", file.get()), std::move(predicate)));
-  return std::unique_ptr<EventSource>(std::make_unique<RemoteSource>(std::move(copy), *fetched));
+Result<std::unique_ptr<EventSource>> open_remote_quietly(const bulk::Options& backend, const std::string& name) {
+  DIO_ASSIGN(bulk::Client client, bulk::Client::open(backend));
+  DIO_ASSIGN(const elastic::CatalogueEntry entry, elastic::Catalogue(client).require(name));
+  return open_copy(client, entry, {}, {});
 }
 
 }  // namespace dio::cli

@@ -3,11 +3,14 @@
 
 #include "analysis/source.h"
 #include "cli/settings.h"
+#include "dio/bulk.h"
 
 namespace dio::cli {
 
 // Its info and health are the original's. What the backend lacks counts as damage, so that the trace is not complete.
 Result<std::unique_ptr<EventSource>> open_remote(const Settings& settings, const std::string& name);
+// All of it, with no word of progress.
+Result<std::unique_ptr<EventSource>> open_remote_quietly(const bulk::Options& backend, const std::string& name);
 
 void show_fetch_progress(uint64_t events, uint64_t expected);
 

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/findings.h"
+#include "cli/html_report.h"
 #include "cli/source.h"
 #include "formats/text.h"
 
@@ -23,14 +24,13 @@ Result<std::optional<Severity>> read_level(const Settings& settings) {
                               .hint = "choose info, warning or error"});
 }
 
-Result<std::string> as_text(EventSource& source, const Report& report) {
+Result<EvidenceLines> evidence_lines(EventSource& source, const Report& report) {
   TextEncoder encoder(report.info);
-  DIO_ASSIGN(const EvidenceLines evidence, describe_evidence(source, report, [&](const Event& event) {
-               std::string line;
-               encoder.append(line, event);
-               return line;
-             }));
-  return report_text(report, evidence);
+  return describe_evidence(source, report, [&](const Event& event) {
+    std::string line;
+    encoder.append(line, event);
+    return line;
+  });
 }
 
 int judge(const Report& report, Severity level) {
@@ -48,10 +48,15 @@ Result<int> run(const Settings& settings) {
   DIO_ASSIGN(const auto level, read_level(settings));
   DIO_ASSIGN(ReportOptions options, read_report_options(settings));
   DIO_ASSIGN(options.threads, settings.rows("top", options.threads, ThreadTimes::kMostThreads));
+  if (settings.has("html")) DIO_TRY(check_html_path(settings));
   DIO_ASSIGN(const auto source, open_source(settings));
   DIO_ASSIGN(const Report report, make_report(*source, options));
-  DIO_ASSIGN(const std::string text, settings.is_on("json") ? report_json(report) : as_text(*source, report));
-  DIO_TRY(print(text));
+  const bool json = settings.is_on("json");
+  DIO_ASSIGN(const EvidenceLines evidence,
+             json && !settings.has("html") ? EvidenceLines() : evidence_lines(*source, report));
+  // First, since a reader such as `head` may end this process.
+  if (settings.has("html")) DIO_TRY(write_html(settings, *source, report, evidence));
+  DIO_TRY(print(json ? report_json(report) : report_text(report, evidence)));
   return level ? judge(report, *level) : 0;
 }
 
@@ -64,6 +69,7 @@ Command report_command() {
           .groups = with_source_options(
               {{"Output",
                 {{"json", 0, "", "print one JSON document"},
+                 {"html", 0, "FILE", "also write one page with the findings and charts, which needs no other file"},
                  {"top", 0, "N", "rows of threads (default 10)"},
                  {"fail-on", 0, "LEVEL",
                   "exit with 3 on a finding at or above info, warning or error; with 4 if events are missing"}}},

@@ -10,19 +10,9 @@
 namespace dio::cli {
 namespace {
 
-bool backend_is_typed(const Settings& settings) {
-  return settings.has("es") && settings.values.at("es").origin == "--es";
-}
-
 bool is_file(const std::string& operand) {
   std::error_code unknown;
   return std::filesystem::is_regular_file(operand, unknown);
-}
-
-// A backend that a variable or the config file names may be meant for `export` alone, so it yields to any file.
-bool is_name(const Settings& settings, const std::string& operand) {
-  if (!settings.has("es") || operand.find('/') != std::string::npos) return false;
-  return backend_is_typed(settings) || (!operand.ends_with(".dio") && !is_file(operand));
 }
 
 Result<std::unique_ptr<EventSource>> open_file(const Settings& settings, const std::string& path) {
@@ -35,6 +25,20 @@ Result<std::unique_ptr<EventSource>> open_file(const Settings& settings, const s
 }
 
 }  // namespace
+
+bool backend_is_typed(const Settings& settings) {
+  return settings.has("es") && settings.values.at("es").origin == "--es";
+}
+
+// A backend that a variable or the config file names may be meant for `export` alone, so it yields to any file.
+bool is_name(const Settings& settings, const std::string& operand) {
+  if (!settings.has("es") || operand.find('/') != std::string::npos) return false;
+  return backend_is_typed(settings) || (!operand.ends_with(".dio") && !is_file(operand));
+}
+
+bool is_name_among_several(const Settings& settings, const std::string& operand) {
+  return is_name(settings, operand) && !(operand.ends_with(".dio") && is_file(operand));
+}
 
 std::vector<OptionGroup> with_source_options(std::vector<OptionGroup> own) {
   own.push_back(reading_filter_options());
@@ -51,8 +55,7 @@ Result<std::unique_ptr<EventSource>> open_source(const Settings& settings) {
 }
 
 Result<std::unique_ptr<EventSource>> open_source(const Settings& settings, const std::string& operand) {
-  const bool remote = is_name(settings, operand) && !(operand.ends_with(".dio") && is_file(operand));
-  return remote ? open_remote(settings, operand) : open_file(settings, operand);
+  return is_name_among_several(settings, operand) ? open_remote(settings, operand) : open_file(settings, operand);
 }
 
 }  // namespace dio::cli

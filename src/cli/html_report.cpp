@@ -1,0 +1,92 @@
+#include "cli/html_report.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "analysis/explore/file_explorer.h"
+#include "base/errors.h"
+#include "base/escape.h"
+#include "cli/filters.h"
+#include "cli/record_plan.h"
+#include "cli/scratch.h"
+#include "cli/source.h"
+#include "store/block_builder.h"
+#include "store/info_block.h"
+#include "store/writer.h"
+#include "viewer/snapshot.h"
+
+namespace dio::cli {
+namespace {
+
+constexpr const char* kNameThePage = "give the page a path of its own, as in --html report.html";
+
+Result<> copy_events(EventSource& source, const Scratch& scratch) {
+  TraceInfo info = source.info();
+  info.id = store::make_trace_id();  // a damaged trace may have lost its own
+  DIO_ASSIGN(auto writer, store::TraceWriter::create({.path = scratch.description, .fd = scratch.file.get()}, info));
+  store::BlockBuilder block;
+  Result<> written;
+  DIO_TRY(source.each_in_time_order([&](const Event& event) {
+    block.add(event);
+    if (block.full()) written = writer.append(block.seal(), {});
+    return written.ok();
+  }));
+  DIO_TRY(written);
+  if (block.size() != 0) DIO_TRY(writer.append(block.seal(), {}));
+  return writer.finish(info, {});
+}
+
+// The charts have to show the events that the findings came from. Only a whole, finished file is sure to give those.
+Result<std::unique_ptr<explore::Explorer>> explore_source(const Settings& settings, EventSource& source) {
+  const std::string operand = settings.trace_path();
+  if (!source.narrowed() && source.health().ended && !is_name(settings, operand)) return explore::open_file(operand);
+  DIO_ASSIGN(const Scratch scratch, make_scratch());
+  if (const auto copied = copy_events(source, scratch); !copied) return blame_scratch(copied.error());
+  return explore::open_file(path_of(scratch.file));
+}
+
+// With mode 0600, like the trace that it tells of. An older page stays until the new one is whole.
+Result<> replace_file(const std::string& path, std::string_view bytes) {
+  const auto failure = [&](int code) {
+    return os_error(code, "cannot write " + printable(path), "choose a directory that you can write and that has room");
+  };
+  std::string partial = path + ".XXXXXX";
+  const Fd file(mkostemp(partial.data(), O_CLOEXEC));
+  if (!file) return failure(errno);
+  const auto written = write_all(file.get(), bytes);
+  // Some filesystems have no owners, and the page is of use there too.
+  if (const auto user = sudo_user()) std::ignore = fchown(file.get(), user->uid, user->gid);
+  if (written && std::rename(partial.c_str(), path.c_str()) == 0) return {};
+  const int problem = written ? errno : written.error().code;
+  unlink(partial.c_str());
+  return failure(problem);
+}
+
+}  // namespace
+
+Result<> check_html_path(const Settings& settings) {
+  const std::string path = settings.text("html");
+  const auto refusal = [&](std::string context) {
+    return settings.blame("html", Error{.context = std::move(context), .hint = kNameThePage});
+  };
+  if (path.empty()) return refusal("the path is empty");
+  struct stat status = {};
+  if (lstat(path.c_str(), &status) != 0) return {};
+  if (!S_ISREG(status.st_mode)) return refusal(printable(path) + " is not a regular file");
+  // Any trace, since `report --html a.dio` is an easy slip. The name also covers one that cannot be read.
+  if (path.ends_with(".dio") || open_trace(path)) return refusal(printable(path) + " is a trace, which would be lost");
+  return {};
+}
+
+Result<> write_html(const Settings& settings, EventSource& source, const Report& report,
+                    const EvidenceLines& evidence) {
+  DIO_ASSIGN(const auto explorer, explore_source(settings, source));
+  DIO_ASSIGN(const std::string page, viewer::snapshot_page(report, evidence, *explorer, describe_filters(settings)));
+  return replace_file(settings.text("html"), page);
+}
+
+}  // namespace dio::cli

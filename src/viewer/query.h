@@ -1,0 +1,27 @@
+// Reads the JSON bodies of the routes `aggregate` and `events`, which docs/viewer.md describes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "analysis/explore/explorer.h"
+
+namespace dio::viewer {
+
+// A question that has passed explore::check. Its times still count from the trace's origin.
+template <class Question>
+struct Query {
+  std::string trace;
+  Question question;
+};
+
+// Errors have the code EINVAL.
+Result<Query<explore::Aggregation>> parse_aggregation(std::string_view body);
+Result<Query<explore::EventPage>> parse_page(std::string_view body);
+// Makes the times count from the Unix epoch.
+Result<> add_origin(explore::Selection& selection, int64_t origin_ns);
+
+// As `after` takes it.
+std::string cursor_text(const explore::EventPage::Cursor& cursor);
+
+}  // namespace dio::viewer

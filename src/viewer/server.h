@@ -1,0 +1,16 @@
+// Serves the web app and its routes over HTTP on loopback, to whoever has the token.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "viewer/shelf.h"
+
+namespace dio::viewer {
+
+inline constexpr size_t kMostQueryBytes = size_t{256} << 10;
+
+// Port 0 is any free one. `on_listening` gets the page's address, which holds the token. Returns only on an error.
+Result<> serve(Shelf& shelf, uint16_t port, const std::function<Result<>(const std::string& address)>& on_listening);
+
+}  // namespace dio::viewer
