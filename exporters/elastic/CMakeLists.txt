@@ -1,3 +1,3 @@
 find_package(simdjson REQUIRED)
 
-dio_library(elastic USES dio_bulk dio_store PRIVATE dio_formats simdjson::simdjson)
+dio_library(elastic USES dio_analysis dio_bulk dio_store PRIVATE dio_formats simdjson::simdjson)
