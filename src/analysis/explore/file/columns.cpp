@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "analysis/explore/file/sums.h"
+
 namespace dio::explore {
 namespace {
+
+constexpr size_t kLeastEventsForSubtotal = 32;
 
 Traits traits_of(const Event& event) {
   const Transfer transfer = event.call->transfer;
@@ -12,6 +16,32 @@ Traits traits_of(const Event& event) {
           .writes = transfer == Transfer::write || transfer == Transfer::copy,
           .has_duration = event.has(Event::kHasDuration),
           .has_offset = event.has(Event::kHasOffset)};
+}
+
+Subtotals subtotals_of(const Columns& columns, Dimension dimension) {
+  const Column::View ids = columns.ids[dimension].view();
+  const size_t entries = columns.entries[dimension].size();
+  if (const auto& by_kind = columns.subtotals[kKind].cells; ids.width == 0 && !by_kind.empty()) {
+    Cell whole;
+    for (const Cell& cell : by_kind) merge(whole, cell);
+    return {{0}, {whole}};
+  }
+  if (entries > columns.size / kLeastEventsForSubtotal) return {};
+  std::vector<Cell> cells(entries);
+  std::vector<uint32_t> examples(entries);
+  const Adder adder(columns, true);
+  for (uint32_t event = 0; event < columns.size; ++event) {
+    const uint64_t id = ids[event];
+    adder.add(cells[id], event);
+    examples[id] = event;
+  }
+  Subtotals used;
+  for (size_t id = 0; id < entries; ++id) {
+    if (cells[id].count == 0) continue;
+    used.examples.push_back(examples[id]);
+    used.cells.push_back(cells[id]);
+  }
+  return used;
 }
 
 }  // namespace
@@ -70,6 +100,7 @@ Columns::Columns(const Block& block, std::shared_ptr<Dictionary> names)
   }
   for (size_t index = 0; index < columns.size(); ++index) *columns[index] = Column({&numbers[index * stride], size});
   entries = {dictionary->kinds(examples), dictionary->threads(block.threads()), dictionary->files(block.files())};
+  for (const Dimension dimension : {kKind, kThread, kFile}) subtotals[dimension] = subtotals_of(*this, dimension);
 }
 
 size_t Columns::bytes() const {
@@ -79,6 +110,7 @@ size_t Columns::bytes() const {
   }
   for (size_t index = 0; index < kDimensions; ++index)
     sum += ids[index].bytes() + entries[index].size() * sizeof(void*);
+  for (const Subtotals& each : subtotals) sum += each.cells.capacity() * (sizeof(Cell) + sizeof(uint32_t));
   return sum;
 }
 

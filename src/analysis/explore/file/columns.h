@@ -53,6 +53,12 @@ struct Traits {
   bool has_offset = false;
 };
 
+// The sums of a whole block for each entry of a dimension, with which a ranking need not look at its events.
+struct Subtotals {
+  std::vector<uint32_t> examples;  // an event of each entry that has any
+  std::vector<Cell> cells;
+};
+
 struct Columns {
   Columns(const Block& block, std::shared_ptr<Dictionary> names);
 
@@ -65,6 +71,7 @@ struct Columns {
   std::array<std::vector<Entry>, kDimensions> entries;
   std::vector<Traits> traits;           // beside entries[kKind]
   std::array<Column, kDimensions> ids;  // each event's place in `entries`
+  std::array<Subtotals, kDimensions> subtotals;  // empty for a dimension with many entries
   Column time;
   Column duration;
   Column moved;  // Event::bytes

@@ -10,6 +10,8 @@ class Grouper {
  public:
   explicit Grouper(const Aggregation& aggregation);
 
+  std::optional<Dimension> only_dimension() const { return only_; }
+
   // A place for each pick, which lasts until the next call: the one that `index` has for its group's key, or else what
   // `place_new` gives for the key and the event.
   std::span<const uint32_t> places(const Columns& columns, Picks picks, const KeyIndex& index,

@@ -9,7 +9,7 @@
 namespace dio::explore {
 namespace {
 
-constexpr size_t kLeastTableBytes = 32 << 10;
+constexpr size_t kLeastTableBytes = 128 << 10;
 
 // The groups whose keys end in certain bits.
 struct Share {
@@ -97,8 +97,12 @@ class Ranker {
 
   void add(const Scan::Batch& batch, Share share, Groups& groups) {
     const size_t most_bytes = std::max(scan_.worker_bytes(), kLeastTableBytes);
+    const auto only = groups.grouper.only_dimension();
+    const Subtotals* const subtotals = only ? &batch.columns.subtotals[*only] : nullptr;
+    const bool at_once = only && !subtotals->cells.empty() && batch.picks.size() == batch.columns.size;
+    const Picks picks = at_once ? Picks(subtotals->examples) : batch.picks;
     const auto places =
-        groups.grouper.places(batch.columns, batch.picks, groups.index, [&](uint64_t key, size_t event) {
+        groups.grouper.places(batch.columns, picks, groups.index, [&](uint64_t key, size_t event) {
           if ((key & share.mask) != share.bits) return KeyIndex::kNowhere;
           if (groups.bytes > most_bytes) {
             full_ = true;
@@ -110,11 +114,18 @@ class Ranker {
           }
           return groups.append(name);
         });
-    const Adder adder(batch.columns, asked_.offsets);
     Cell* const cells = groups.cells.data();
-    for (const uint32_t* event = batch.picks.data(); const uint32_t place : places) {
-      if (place != KeyIndex::kNowhere) adder.add(cells[place], *event);
-      ++event;
+    if (at_once) {
+      for (size_t at = 0; at < places.size(); ++at) {
+        Cell subtotal = subtotals->cells[at];
+        if (!asked_.offsets) subtotal.max_offset = 0;
+        if (places[at] != KeyIndex::kNowhere) merge(cells[places[at]], subtotal);
+      }
+      return;
+    }
+    const Adder adder(batch.columns, asked_.offsets);
+    for (size_t at = 0; at < places.size(); ++at) {
+      if (places[at] != KeyIndex::kNowhere) adder.add(cells[places[at]], picks[at]);
     }
   }
 

@@ -79,8 +79,11 @@ Picks Selector::pick(const Columns& columns) {
   }
   for (const Dimension dimension : {kKind, kThread, kFile}) {
     if (picks_.empty() || !judge(dimension, columns.entries[dimension])) continue;
-    if (std::ranges::find(passes_, 1) == passes_.end()) return {};
-    keep_if([passes = passes_.data(), ids = columns.ids[dimension].view()](size_t index) {
+    const Column& used = columns.ids[dimension];
+    const auto verdicts = std::span(passes_).subspan(used.least(), used.greatest() - used.least() + 1);
+    if (std::ranges::find(verdicts, 1) == verdicts.end()) return {};
+    if (std::ranges::find(verdicts, 0) == verdicts.end()) continue;
+    keep_if([passes = passes_.data(), ids = used.view()](size_t index) {
       return passes[ids[index]] != 0;
     });
   }

@@ -5,7 +5,7 @@
 
 namespace dio::explore {
 
-using Picks = std::span<const uint32_t>;  // places in a block, rising
+using Picks = std::span<const uint32_t>;  // events, by their places in a block
 
 // For one thread at a time.
 class Selector {
