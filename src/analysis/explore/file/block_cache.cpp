@@ -4,11 +4,13 @@
 #include <unordered_map>
 
 #include "base/errors.h"
+#include "base/units.h"
 
 namespace dio::explore {
 namespace {
 
 constexpr size_t kUsualEventBytes = 24;
+constexpr size_t kMostPassingBlocks = 32;
 
 TraceState state_of(const TraceReader& reader) {
   TraceState state{.info = reader.info(), .health = reader.health()};
@@ -31,7 +33,10 @@ TraceState state_of(const TraceReader& reader) {
 }  // namespace
 
 BlockCache::BlockCache(TraceReader reader, size_t budget)
-    : budget_(budget), reader_(std::move(reader)), ended_(reader_.health().ended) {
+    : budget_(budget),
+      reader_(std::move(reader)),
+      ended_(reader_.health().ended),
+      passing_(std::min<size_t>(budget / kMiB, kMostPassingBlocks)) {
   list_blocks();
 }
 
@@ -100,7 +105,12 @@ Result<std::shared_ptr<const Columns>> BlockCache::columns(Slot& slot, Block& bu
     delete columns;
   });
   slot.in_use_ = made;
-  if ((used_ += made->bytes()) <= budget_) slot.kept_ = made;
+  if ((used_ += made->bytes()) <= budget_) {
+    slot.kept_ = made;
+  } else if (!passing_.empty()) {
+    const std::scoped_lock passing_lock(mutex_);
+    passing_[passed_++ % passing_.size()] = made;
+  }
   return made;
 }
 

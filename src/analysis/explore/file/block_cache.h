@@ -50,7 +50,10 @@ class BlockCache {
   std::shared_mutex reader_mutex_;
   TraceReader reader_;
   std::atomic<bool> ended_;
-  std::mutex mutex_;  // for the two below
+  std::mutex mutex_;  // for all below
+  // The latest blocks that did not fit. Questions that run together find them here, and so stay in step.
+  std::vector<std::shared_ptr<const Columns>> passing_;
+  size_t passed_ = 0;
   std::shared_ptr<Dictionary> dictionary_;
   std::shared_ptr<const Slots> slots_ = std::make_shared<Slots>();
 };
