@@ -81,7 +81,8 @@ std::string what_lacks(const CatalogueEntry& entry, uint64_t held, bool growing)
 std::string page_search(const EventPage& page, const std::string& filter, size_t size) {
   const bool by_time = page.order == EventPage::Order::time;
   std::string after;
-  if (page.after) {
+  // A negative duration stands for one past 2^63, which comes before all that a backend can hold.
+  if (page.after && (by_time || page.after->value >= 0)) {
     after = fmt::format(R"(,"search_after":[{},{}])", page.after->value,
                         std::min<uint64_t>(page.after->sequence, INT64_MAX));
   }

@@ -22,8 +22,8 @@ using Kind = Column::Kind;
 using Texts = std::vector<std::string>;
 
 constexpr std::string_view kNothing = R"({"match_none":{}})";
-// The servers' default for index.max_regex_length.
-constexpr size_t kLongestPattern = 1000;
+// The servers refuse a longer pattern, prefix or bound of a range.
+constexpr size_t kLongestPattern = 990;
 constexpr std::string_view kOperators = R"("\.?+*|(){}[]#@&<>~^$)";
 
 std::string any_of(const Texts& filters) {
@@ -77,9 +77,19 @@ std::string in_class(Field field, const std::string& value) {
   return any_of({range(name, from), range(name, R"("lt":0)")});
 }
 
-std::string within_tree(const std::string& tree) {
+Result<> check_length(std::string_view pattern, std::string_view what) {
+  if (pattern.size() <= kLongestPattern) return {};
+  return Error{.context = fmt::format("{} is too long for a backend to search for", what),
+               .hint = "give a part of the path that is under 900 bytes, or filter by the whole path of a file",
+               .code = EINVAL};
+}
+
+Result<std::string> within_tree(const std::string& tree) {
+  std::string escaped;
+  append_name(escaped, tree);
+  DIO_TRY(check_length(escaped, "the folder's path"));
   const std::string stem = tree == "/" ? "" : tree;
-  // "0" follows "/". A prefix query would do, but the servers allow only short ones.
+  // "0" follows "/".
   const std::string bounds = fmt::format(R"("gte":{},"lt":{})", json_name(stem + "/"), json_name(stem + "0"));
   return any_of({terms("file.path", {json_name(tree)}), range("file.path", bounds)});
 }
@@ -94,11 +104,7 @@ Result<std::string> path_containing(const std::string& text) {
     pattern += c;
   }
   pattern += ".*";
-  if (pattern.size() > kLongestPattern) {
-    return Error{.context = "the text to find in paths is too long for a backend",
-                 .hint = "give a shorter part of the path, or choose its folder",
-                 .code = EINVAL};
-  }
+  DIO_TRY(check_length(pattern, "the text in a path"));
   std::string filter = R"({"regexp":{"file.path":)";
   append_json_text(filter, pattern);
   return filter + "}}";
@@ -190,7 +196,9 @@ std::string between(std::optional<int64_t> from_ns, std::optional<int64_t> to_ns
 Result<std::string> matching(const explore::Selection& selection) {
   Texts filters{between(selection.from_ns, selection.to_ns)};
   for (const explore::Condition& condition : selection.where) filters.push_back(matching(condition));
-  if (!selection.path_within.empty()) filters.push_back(within_tree(selection.path_within));
+  if (!selection.path_within.empty()) {
+    DIO_ASSIGN(filters.emplace_back(), within_tree(selection.path_within));
+  }
   if (!selection.path_contains.empty()) {
     DIO_ASSIGN(filters.emplace_back(), path_containing(selection.path_contains));
   }
