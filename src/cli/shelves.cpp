@@ -14,6 +14,7 @@
 #include "cli/scratch.h"
 #include "cli/source.h"
 #include "elastic/catalogue.h"
+#include "elastic/explorer.h"
 #include "elastic/names.h"
 
 namespace dio::cli {
@@ -105,7 +106,8 @@ class BackendShelf final : public viewer::Shelf {
     DIO_ASSIGN(bulk::Client client, bulk::Client::open(backend_));
     DIO_ASSIGN(const auto entry, elastic::Catalogue(client).get(name));
     if (!entry) return SharedExplorer();
-    return Error{.context = "this build cannot explore a backend", .hint = "fetch the trace, and view the file"};
+    DIO_ASSIGN(SharedExplorer explorer, elastic::open_explorer(backend_, name));
+    return explorer;
   }
 
   Result<Report> report(const std::string& name) override {

@@ -72,7 +72,12 @@ Result<OpenTrace*> Routes::find(const std::string& name) {
 
 Reply Routes::failure(const Error& error) const {
   if (error.code == EINVAL) return refuse(400, error);
-  return refuse(shelf_.remote() ? 502 : 500, error);
+  if (!shelf_.remote()) return refuse(500, error);
+  // The backend's own words would name the user.
+  if (error.code == EACCES || error.message().find("HTTP 401") != std::string::npos) {
+    return refuse(502, {.context = "the backend refuses the viewer's login", .hint = error.hint});
+  }
+  return refuse(502, error);
 }
 
 }  // namespace dio::viewer

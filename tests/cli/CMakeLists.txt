@@ -4,12 +4,13 @@ pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf)
 add_executable(cli_workload workload.cpp)
 set_target_properties(cli_workload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-add_library(dio_cli_fixture STATIC fixture.cpp)
+add_library(dio_cli_fixture STATIC fixture.cpp viewing.cpp)
 target_link_libraries(dio_cli_fixture PUBLIC dio_support PRIVATE simdjson::simdjson)
 add_dependencies(dio_cli_fixture dio-trace cli_workload)
 
 dio_test(cli TIER unit SOURCES usage_test.cpp config_test.cpp reading_test.cpp report_test.cpp query_test.cpp
          USES dio_analysis dio_cli_fixture dio_traces)
+dio_test(cli_view TIER unit SOURCES view_test.cpp USES dio_cli_fixture dio_servers dio_traces dio_viewer)
 # These need no programs but busybox's, so that they can run in a guest.
 dio_test(cli_record TIER kernel SOURCES record_test.cpp output_test.cpp terminal_test.cpp USES dio_cli_fixture)
 dio_test(cli_options TIER kernel SOURCES options_test.cpp endurance_test.cpp USES dio_cli_fixture dio_servers)

@@ -3,6 +3,7 @@
 
 #include "backend_fixture.h"
 #include "elastic/names.h"
+#include "viewing.h"
 
 namespace dio::test {
 namespace {
@@ -40,6 +41,36 @@ TEST_P(Fetch, GivesBackARealRecording) {
   ASSERT_EQ(finished.status, 0) << finished.err;
   expect_same_trace(name + ".dio");
   EXPECT_EQ(dio({"show", name + ".dio"}).out, dio({"show"}).out);
+}
+
+TEST_P(Fetch, TheViewerAndTheHtmlReportReadTheBackendAndKeepItsLoginToThemselves) {
+  write_small_trace("trace.dio");
+  ship({"--name", name});
+  const std::string with_login = "http://some-user:hunter2@" + url.substr(url.find("//") + 2);
+  const Viewer viewer({name, "--es", with_login}, folder.path());
+  const std::string query = R"({"trace":")" + name + '"';
+
+  const std::vector<Answer> answers = {viewer.ask("/api/traces"),
+                                       viewer.ask("/api/trace?trace=" + name),
+                                       viewer.ask("/api/report?trace=" + name),
+                                       viewer.post("/api/aggregate", query + R"(,"group":["call"]})"),
+                                       viewer.post("/api/events", query + R"(,"limit":3})"),
+                                       viewer.ask("/api/trace?trace=no-" + name),
+                                       viewer.ask("/api/trace?trace=_all,*")};
+  EXPECT_EQ(answers[0].good().at("remote"), "true");
+  EXPECT_EQ(answers[0].good().at("traces.0.name"), name);
+  EXPECT_EQ(answers[1].good().at("events"), "10");
+  EXPECT_EQ(answers[2].good().at("events"), "10");
+  EXPECT_EQ(answers[3].good().at("rows.1.count"), "5");
+  EXPECT_EQ(answers[4].good().at("events.2.document.event.sequence"), "3");
+  EXPECT_EQ(answers[5].status, 404);
+  EXPECT_EQ(answers[6].status, 404);
+  for (const Answer& answer : answers) expect_no_login(answer.head + answer.body);
+
+  ASSERT_EQ(dio({"report", name, "--es", with_login, "-e", "write", "--html", "page.html"}).status, 0);
+  expect_no_login(get_file(folder / "page.html"));
+  EXPECT_EQ(snapshot_in(folder / "page.html").at("activity.total.count"), "5");
+  expect_refusal(there({"view", "no-" + name}), 1, "no-" + name, "");
 }
 
 TEST_P(Fetch, GivesBackManyPagesOfHostileEventsToTheNanosecond) {
