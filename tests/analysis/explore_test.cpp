@@ -115,7 +115,9 @@ Table table_of(std::span<const Event> events, const Aggregation& asked) {
   }
   Table table{.total = row_of({}, all, asked), .more = groups.size() > asked.limit};
   for (const auto& [key, members] : groups) table.rows.push_back(row_of(key, members, asked));
-  std::ranges::stable_sort(table.rows, std::greater{}, [&](const Row& row) { return value_of(row.cell, asked.order); });
+  std::ranges::sort(table.rows, {}, [&](const Row& row) {
+    return std::make_tuple(~value_of(row.cell, asked.order), std::cref(row.key));
+  });
   table.rows.resize(std::min(table.rows.size(), asked.limit));
   return table;
 }
@@ -255,8 +257,9 @@ TEST_F(RandomTrace, PagesGiveEachEventOnceAndInOrder) {
     std::ranges::copy_if(events, std::back_inserter(wanted), [&](const Event& event) {
       return holds(page.selection, event) && (by_time || event.has(Event::kHasDuration));
     });
-    std::ranges::stable_sort(wanted, {},
-                             [&](const Event& event) { return by_time ? event.time_ns : -Wide{event.duration_ns}; });
+    std::ranges::sort(wanted, {}, [&](const Event& event) {
+      return std::pair(by_time ? event.time_ns : -Wide{event.duration_ns}, event.sequence);
+    });
     std::vector<std::string> got;
     for (size_t pages = 1; got.size() == (pages - 1) * page.limit && got.size() <= wanted.size(); ++pages) {
       must(explorers[round % explorers.size()]->each_event(EventPage(page), [&](const Event& event) {

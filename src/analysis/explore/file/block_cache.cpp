@@ -105,7 +105,8 @@ Result<std::shared_ptr<const Columns>> BlockCache::columns(Slot& slot, Block& bu
     delete columns;
   });
   slot.in_use_ = made;
-  if ((used_ += made->bytes()) <= budget_) {
+  used_ += made->bytes();
+  if (used_ <= budget_) {
     slot.kept_ = made;
   } else if (!passing_.empty()) {
     const std::scoped_lock passing_lock(mutex_);

@@ -69,8 +69,8 @@ struct Columns {
   size_t size = 0;
   std::shared_ptr<Dictionary> dictionary;  // owns the entries
   std::array<std::vector<Entry>, kDimensions> entries;
-  std::vector<Traits> traits;           // beside entries[kKind]
-  std::array<Column, kDimensions> ids;  // each event's place in `entries`
+  std::vector<Traits> traits;                    // beside entries[kKind]
+  std::array<Column, kDimensions> ids;           // each event's place in `entries`
   std::array<Subtotals, kDimensions> subtotals;  // empty for a dimension with many entries
   Column time;
   Column duration;

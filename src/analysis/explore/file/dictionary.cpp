@@ -19,7 +19,7 @@ constexpr std::array kThreadFields = {Field::process, Field::pid, Field::title,
                                       Field::thread,  Field::tid, Field::container};
 constexpr std::array kFileFields = {Field::path, Field::tag, Field::type, Field::filesystem};
 
-constexpr size_t kLookAhead = 8;
+constexpr size_t kKeysAhead = 8;
 constexpr File kNoFile;
 
 const Argument* mode_of(const Event& event) {
@@ -106,7 +106,7 @@ std::vector<Entry> Dictionary::intern(Dimension dimension, std::span<const uint6
   const std::scoped_lock lock(mutex_);
   KeyIndex& index = indexes_[dimension];
   for (size_t at = 0; at < keys.size(); ++at) {
-    if (at + kLookAhead < keys.size()) index.prefetch(keys[at + kLookAhead]);
+    if (at + kKeysAhead < keys.size()) index.prefetch(keys[at + kKeysAhead]);
     uint32_t place = index.find(keys[at]);
     if (place == KeyIndex::kNowhere) {
       place = static_cast<uint32_t>(entries_.size());

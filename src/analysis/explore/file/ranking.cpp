@@ -101,19 +101,18 @@ class Ranker {
     const Subtotals* const subtotals = only ? &batch.columns.subtotals[*only] : nullptr;
     const bool at_once = only && !subtotals->cells.empty() && batch.picks.size() == batch.columns.size;
     const Picks picks = at_once ? Picks(subtotals->examples) : batch.picks;
-    const auto places =
-        groups.grouper.places(batch.columns, picks, groups.index, [&](uint64_t key, size_t event) {
-          if ((key & share.mask) != share.bits) return KeyIndex::kNowhere;
-          if (groups.bytes > most_bytes) {
-            full_ = true;
-            return KeyIndex::kNowhere;
-          }
-          Name name{.key = key};
-          for (size_t field = 0; field < asked_.group.size(); ++field) {
-            name.texts[field] = groups.keep(groups.grouper.text(batch.columns, event, field));
-          }
-          return groups.append(name);
-        });
+    const auto places = groups.grouper.places(batch.columns, picks, groups.index, [&](uint64_t key, size_t event) {
+      if ((key & share.mask) != share.bits) return KeyIndex::kNowhere;
+      if (groups.bytes > most_bytes) {
+        full_ = true;
+        return KeyIndex::kNowhere;
+      }
+      Name name{.key = key};
+      for (size_t field = 0; field < asked_.group.size(); ++field) {
+        name.texts[field] = groups.keep(groups.grouper.text(batch.columns, event, field));
+      }
+      return groups.append(name);
+    });
     Cell* const cells = groups.cells.data();
     if (at_once) {
       for (size_t at = 0; at < places.size(); ++at) {

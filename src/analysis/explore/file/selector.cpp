@@ -83,9 +83,7 @@ Picks Selector::pick(const Columns& columns) {
     const auto verdicts = std::span(passes_).subspan(used.least(), used.greatest() - used.least() + 1);
     if (std::ranges::find(verdicts, 1) == verdicts.end()) return {};
     if (std::ranges::find(verdicts, 0) == verdicts.end()) continue;
-    keep_if([passes = passes_.data(), ids = used.view()](size_t index) {
-      return passes[ids[index]] != 0;
-    });
+    keep_if([passes = passes_.data(), ids = used.view()](size_t index) { return passes[ids[index]] != 0; });
   }
   return picks_;
 }
