@@ -57,7 +57,8 @@ Answer AnswerReader::error(int status, std::string_view body) {
   if (body.empty()) return answer;
   const Value root = parser_->parse(body.data(), body.size());
   read_error(root["error"], answer);
-  if (answer.reason.empty()) answer.reason = text_of(root["message"]);  // as AWS words it
+  // AWS has only a message, and Kibana has one beside the name of the status.
+  if (const std::string_view message = text_of(root["message"]); !message.empty()) answer.reason = message;
   if (answer.reason.empty() && answer.type.empty()) answer.reason = headline(body);
   return answer;
 }

@@ -1,7 +1,9 @@
 #include "bulk/checks.h"
 
 #include <algorithm>
+#include <array>
 
+#include "base/errors.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "bulk/answers.h"
@@ -24,6 +26,21 @@ Error bad_document(std::string cause, std::string hint) {
 
 bool within(std::string_view text, char low, char high) {
   return std::ranges::all_of(text, [&](char c) { return c >= low && c <= high; });
+}
+
+Result<> check_header(std::string_view line) {
+  constexpr auto kOwn =
+      std::to_array<std::string_view>({"accept", "authorization", "connection", "content-encoding", "content-length",
+                                       "content-type", "expect", "host", "transfer-encoding", "user-agent"});
+  const std::string name = to_lower(line.substr(0, line.find(':')));
+  const bool named =
+      !name.empty() && name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string::npos;
+  if (!named || name.size() == line.size() || trim(line.substr(name.size() + 1)).empty() || !within(line, ' ', '~')) {
+    return bad_option("a header is malformed", "write it as 'Name: value', on one line of ASCII");
+  }
+  if (std::ranges::count(kOwn, name) != 0)
+    return bad_option("the header " + name + " is the client's own", "leave it out");
+  return {};
 }
 
 // Points `text` at a form that can stand in a JSON string, made in `buffer` only if need be. False if it is not UTF-8.
@@ -66,6 +83,7 @@ Result<> check_options(const Options& options) {
   if (!within(options.aws_region + options.aws_service, '!', '~')) {
     return bad_option("the AWS region or service is malformed", "use names such as eu-west-1 and es");
   }
+  for (const std::string& header : options.headers) DIO_TRY(check_header(header));
   return {};
 }
 

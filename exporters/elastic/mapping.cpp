@@ -80,9 +80,20 @@ std::string properties(const Fields& fields) {
   return json;
 }
 
+std::vector<MappedField> listed(const Fields& fields) {
+  constexpr size_t kOpening = std::string_view(R"({"type":")").size();
+  std::vector<MappedField> list;
+  for (const auto& [name, type] : fields) {
+    list.push_back({name, type.substr(kOpening, type.find('"', kOpening) - kOpening), type != kSummand});
+  }
+  return list;
+}
+
 }  // namespace
 
 std::string event_properties() { return properties(event_fields()); }
 std::string rollup_properties() { return properties(rollup_fields()); }
+std::vector<MappedField> mapped_event_fields() { return listed(event_fields()); }
+std::vector<MappedField> mapped_rollup_fields() { return listed(rollup_fields()); }
 
 }  // namespace dio::elastic

@@ -89,6 +89,9 @@ struct Options {
   // Trouble that the client goes on from: blocked io_uring, an outage, a full disk, a reason for rejecting documents.
   // Each kind is told once.
   std::function<void(const Error&)> on_notice;
+
+  // Added to every request, each "Name: value" in ASCII. Not for logins: only `credentials` are kept out of errors.
+  std::vector<std::string> headers;
 };
 
 struct Counters {

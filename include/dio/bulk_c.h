@@ -17,7 +17,7 @@ extern "C" {
 #endif
 
 #define DIO_BULK_VERSION_MAJOR 1 /* as in the SONAME */
-#define DIO_BULK_VERSION_MINOR 0 /* rises with each addition */
+#define DIO_BULK_VERSION_MINOR 1 /* rises with each addition */
 #define DIO_BULK_VERSION (DIO_BULK_VERSION_MAJOR * 1000 + DIO_BULK_VERSION_MINOR)
 
 enum { DIO_BULK_AUTO = 0, DIO_BULK_IO_URING = 1, DIO_BULK_CURL = 2 };       /* transports */
@@ -96,6 +96,9 @@ typedef struct dio_bulk_options {
   /* What these two are shown lasts until they return. */
   void (*on_result)(void* context, const dio_bulk_item* item);
   void (*on_notice)(void* context, const dio_bulk_error* notice);
+
+  const char* const* headers; /* since 1.1 */
+  size_t header_count;
 } dio_bulk_options;
 
 typedef struct dio_bulk_counters {

@@ -49,6 +49,7 @@ inline bool holds_nul(const Options& options) {
   std::string all = options.tls.ca_file + options.tls.certificate_file + options.tls.key_file + options.proxy +
                     options.aws_region + options.aws_service;
   for (const std::string& url : options.urls) all += url;
+  for (const std::string& header : options.headers) all += header;
   return holds_nul(all) || holds_nul(options.credentials);
 }
 
@@ -72,6 +73,9 @@ class Client::Impl {
     std::vector<const char*> urls;
     urls.reserve(options_.urls.size());
     for (const std::string& url : options_.urls) urls.push_back(url.c_str());
+    std::vector<const char*> headers;
+    headers.reserve(options_.headers.size());
+    for (const std::string& header : options_.headers) headers.push_back(header.c_str());
     const dio_bulk_credentials login = detail::to_c(options_.credentials);
     dio_bulk_options plain;
     dio_bulk_options_init(&plain, sizeof plain);
@@ -97,6 +101,8 @@ class Client::Impl {
     plain.first_backoff_ms = options_.first_backoff.count();
     plain.max_backoff_ms = options_.max_backoff.count();
     plain.deadline_ms = options_.deadline.count();
+    plain.headers = headers.empty() ? nullptr : headers.data();  // all zero, for a library of version 1.0
+    plain.header_count = headers.size();
     plain.context = this;
     if (options_.fresh_credentials) plain.fresh_credentials = fresh_credentials;
     if (options_.on_result) plain.on_result = on_result;

@@ -98,8 +98,22 @@ Result<bulk::Options> read_backend(const Settings& settings) {
   if (!settings.has("es")) {
     return Error{.context = "no backend was named", .hint = "add --es URL, such as --es http://localhost:9200"};
   }
-  bulk::Options options{.urls = settings.list("es")};
-  DIO_TRY(settings.blame("es", check(options)));
+  return read_server(settings, "es", settings.list("es"));
+}
+
+OptionGroup access_options() {
+  OptionGroup group{"Login, TLS and proxy, as for a backend", backend_options().options};
+  std::erase_if(group.options, [](const Option& option) {
+    return option.name == "es" || option.name == "es-gzip" || option.name == "es-connections" ||
+           option.name == "es-deadline";
+  });
+  return group;
+}
+
+Result<bulk::Options> read_server(const Settings& settings, std::string_view url_option,
+                                  std::vector<std::string> urls) {
+  bulk::Options options{.urls = std::move(urls)};
+  DIO_TRY(settings.blame(url_option, check(options)));
   DIO_ASSIGN(options.credentials, read_credentials(settings));
   DIO_ASSIGN(options.transport, read_transport(settings));
   options.tls = {.ca_file = settings.text("es-ca"),

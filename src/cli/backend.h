@@ -9,6 +9,11 @@ namespace dio::cli {
 OptionGroup backend_options();
 Result<bulk::Options> read_backend(const Settings& settings);
 
+// The options for the login, TLS and proxy alone, for a server that another option names.
+OptionGroup access_options();
+// `url_option` is blamed for a bad URL.
+Result<bulk::Options> read_server(const Settings& settings, std::string_view url_option, std::vector<std::string> urls);
+
 // Those of the options that are set, as words that could be typed again, but for the URLs and all that can hold a
 // secret.
 std::string describe_connection(const Settings& settings);

@@ -54,6 +54,8 @@ DIO_FROZEN(options, context, 168);
 DIO_FROZEN(options, fresh_credentials, 176);
 DIO_FROZEN(options, on_result, 184);
 DIO_FROZEN(options, on_notice, 192);
+DIO_FROZEN(options, headers, 200);
+DIO_FROZEN(options, header_count, 208);
 DIO_FROZEN(counters, submitted, 8);
 DIO_FROZEN(counters, created, 16);
 DIO_FROZEN(counters, existed, 24);

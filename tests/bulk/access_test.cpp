@@ -26,6 +26,16 @@ TEST_P(Access, TakesEachFormOfUrl) {
   EXPECT_EQ(open("https://localhost/es/").address(), "https://localhost/es");
 }
 
+TEST_P(Access, AddsTheHostsHeadersAndRefusesBadOnes) {
+  const FaultServer server(healthy());
+  options.headers = {"X-Opaque-Id: job 7"};
+  EXPECT_EQ(ship(server.url(), 1).created, 1);
+  EXPECT_EQ(server.requests().back().header("x-opaque-id"), "job 7");
+  for (const char* bad : {"", "name", "name: ", ": value", "a b: c", "a: b\r\nc: d", "Content-Length: 1"}) {
+    EXPECT_THAT(failure(Client::open({.urls = {server.url()}, .headers = {bad}})), HasSubstr("header")) << bad;
+  }
+}
+
 TEST_P(Access, ReachesAnIpv6Address) {
   DIO_NEEDS(test::Port::has_ipv6(), "IPv6 on loopback");
   const FaultServer server(healthy(), {.ipv6 = true});

@@ -9,7 +9,8 @@ target_link_libraries(dio_cli_fixture PUBLIC dio_support PRIVATE simdjson::simdj
 add_dependencies(dio_cli_fixture dio-trace cli_workload)
 
 dio_test(cli TIER unit SOURCES usage_test.cpp config_test.cpp reading_test.cpp report_test.cpp query_test.cpp
-         USES dio_analysis dio_cli_fixture dio_traces)
+                               dashboards_test.cpp
+         USES dio_analysis dio_cli_fixture dio_servers dio_traces)
 dio_test(cli_view TIER unit SOURCES view_test.cpp USES dio_cli_fixture dio_servers dio_traces dio_viewer)
 # These need no programs but busybox's, so that they can run in a guest.
 dio_test(cli_record TIER kernel SOURCES record_test.cpp output_test.cpp terminal_test.cpp USES dio_cli_fixture)
@@ -21,5 +22,5 @@ add_dependencies(cli_cases_tests follower)
 dio_test(cli_export TIER backend SOURCES export_test.cpp USES dio_cli_fixture dio_servers)
 dio_test(cli_connection TIER backend SOURCES connection_test.cpp USES dio_cli_fixture dio_servers)
 dio_test(cli_exactly_once TIER backend SOURCES exactly_once_test.cpp USES dio_cli_fixture dio_bulk dio_servers dio_traces)
-dio_test(cli_catalogue TIER backend SOURCES catalogue_test.cpp fetch_test.cpp resume_test.cpp
+dio_test(cli_catalogue TIER backend SOURCES catalogue_test.cpp fetch_test.cpp resume_test.cpp panels_test.cpp
          USES dio_cli_fixture dio_elastic dio_servers dio_traces)

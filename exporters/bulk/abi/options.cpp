@@ -89,6 +89,9 @@ Result<Options> read_options(const dio_bulk_options* theirs) {
       .max_backoff = milliseconds(plain.max_backoff_ms),
       .deadline = milliseconds(plain.deadline_ms)};
   for (size_t n = 0; plain.urls != nullptr && n < plain.url_count; ++n) options.urls.push_back(from_c(plain.urls[n]));
+  for (size_t n = 0; plain.headers != nullptr && n < plain.header_count; ++n) {
+    options.headers.push_back(from_c(plain.headers[n]));
+  }
   if (plain.aws_service != nullptr) options.aws_service = plain.aws_service;
   if (plain.credentials != nullptr) {
     DIO_ASSIGN(options.credentials, read_credentials(plain.credentials));

@@ -106,6 +106,7 @@ void Link::start(Exchange& exchange, std::string_view content_type, bool gzipped
   exchange.headers = {"User-Agent: dio-bulk", "Accept: application/json", "Content-Type: " + std::string(content_type)};
   if (gzipped) exchange.headers.emplace_back("Content-Encoding: gzip");
   if (std::string line = login_.header(node()); !line.empty()) exchange.headers.push_back(std::move(line));
+  exchange.headers.insert(exchange.headers.end(), options_.headers.begin(), options_.headers.end());
   carrier_->start(exchange);
 }
 

@@ -1,0 +1,140 @@
+#include "elastic/dashboards/definitions.h"
+
+namespace dio::elastic::dashboards {
+namespace {
+
+using enum Chart;
+using enum Data;
+
+// Of rollups. One stands for many calls, so they are never counted.
+constexpr Metric kCalls{"sum", "dio.rollup.count", "Calls"};
+constexpr Metric kErrors{"sum", "dio.rollup.errors", "Errors"};
+constexpr Metric kBytes{"sum", "dio.rollup.bytes", "Bytes"};
+constexpr Metric kRead{"sum", "dio.rollup.read_bytes", "Read"};
+constexpr Metric kWritten{"sum", "dio.rollup.written_bytes", "Written"};
+constexpr Metric kTimeSpent{"sum", "dio.rollup.duration.sum", "Time in calls"};
+constexpr Metric kLongest{"max", "dio.rollup.duration.max", "Longest"};
+// Of events.
+constexpr Metric kEvents{"count", "", "Calls"};
+constexpr Metric kRequests{"count", "", "Requests"};
+constexpr Metric kLatency{"percentiles", "event.duration", "latency"};
+constexpr Metric kSlowest{"max", "event.duration", "Longest"};
+// Of both.
+constexpr Metric kFromDisk{"sum", "dio.disk_read_bytes", "Read from disk"};
+
+constexpr Split top(int size, std::string_view field, std::string_view label, std::string_view missing = {}) {
+  return {Split::Kind::top, field, label, size, missing};
+}
+
+constexpr Split kTime{Split::Kind::time, "@timestamp"};
+constexpr Split kDecades{Split::Kind::decades, "event.duration", "Latency"};
+constexpr Split kOffsets{Split::Kind::steps, "dio.offset", "Offset"};
+constexpr Split kCall = top(8, "event.action", "Call");
+constexpr Split kEveryCall = top(50, "event.action", "Call");
+constexpr Split kMode = top(3, "dio.uring.mode", "Mode");
+// A rollup that stands for several files or processes has no name.
+constexpr Split kFile = top(8, "file.path", "File", "(other, or no path)");
+constexpr Split kEveryFile = top(100, "file.path", "File", "(other, or no path)");
+constexpr Split kThread = top(10, "process.thread.name", "Thread", "(other)");
+constexpr Split kProcess = top(10, "process.name", "Process", "(other)");
+
+constexpr std::string_view kAtOffset = "dio.category:data AND _exists_:dio.offset";
+constexpr std::string_view kFailed = "event.outcome:failure";
+constexpr std::string_view kTimed = "_exists_:event.duration";
+constexpr std::string_view kUring = "dio.source:io_uring";
+
+std::vector<Metric> columns(std::initializer_list<std::string_view> fields) {
+  std::vector<Metric> all;
+  for (const std::string_view field : fields) all.push_back({.field = field});
+  return all;
+}
+
+// clang-format off
+Dashboard overview() {
+  return {"overview", "Overview", "Calls, bytes, files and threads. It needs only the rollups.", {
+    {"totals", "Totals", numbers, rollups, {kCalls, kErrors, kRead, kWritten, kFromDisk, kLongest}, {}, "", kFullWidth},
+    {"calls-over-time", "Calls over time", bars, rollups, {kCalls}, {kCall, kTime}},
+    {"bytes-over-time", "Bytes over time", lines, rollups, {kRead, kWritten, kFromDisk}, {kTime}},
+    {"calls", "Calls", table, rollups, {kCalls, kErrors, kBytes, kTimeSpent, kLongest}, {kEveryCall}},
+    {"top-threads", "Threads by time in calls", table, rollups, {kTimeSpent, kCalls, kBytes}, {kProcess, kThread}},
+    {"top-files", "Files by time in calls", table, rollups, {kTimeSpent, kCalls, kBytes}, {kEveryFile}, "", kFullWidth},
+  }};
+}
+
+Dashboard files() {
+  return {"files", "Files and offsets", "Filter by a file to see where it was read and written.", {
+    {"file-bytes", "Files by bytes", table, rollups, {kBytes, kRead, kWritten, kFromDisk, kCalls}, {kEveryFile}},
+    {"file-bytes-over-time", "Bytes over time, by file", bars, rollups, {kBytes}, {kFile, kTime}},
+    {"offsets", "Offsets over time", heat_map, events, {kEvents}, {kOffsets, kTime}, kAtOffset},
+    {"highest-offset", "Highest offset, by call", lines, events,
+     {{"max", "dio.offset", "Offset"}}, {kCall, kTime}, kAtOffset},
+    {"file-lives", "Lives of each path", table, events,
+     {kEvents, {"min", "@timestamp", "First"}, {"max", "@timestamp", "Last"}, {"max", "dio.offset", "Highest offset"}},
+     {top(20, "file.path", "File"), top(10, "dio.file_tag", "Life")}, kAtOffset},
+    {"cache-misses", "Page-cache misses, by file", bars, events,
+     {kFromDisk}, {top(8, "file.path", "File"), kTime}, "dio.disk_read_bytes:>0"},
+    {"accesses", "Reads and writes", list, events,
+     columns({"@timestamp", "process.name", "event.action", "file.path", "dio.file_tag", "dio.offset", "dio.ret"}),
+     {}, kAtOffset, kFullWidth},
+  }};
+}
+
+Dashboard threads() {
+  return {"threads", "Threads over time", "Which threads do the I/O, and when they get in each other's way.", {
+    {"thread-calls", "Calls, by thread name", bars, rollups, {kCalls}, {kThread, kTime}, "", kFullWidth},
+    {"thread-bytes", "Bytes, by thread name", bars, rollups, {kBytes}, {kThread, kTime}},
+    {"thread-time", "Time in calls, by thread name", bars, rollups, {kTimeSpent}, {kThread, kTime}},
+    {"thread-longest", "Longest call, by thread name", lines, rollups, {kLongest}, {kThread, kTime}},
+    {"process-calls", "Calls, by process", bars, rollups, {kCalls}, {kProcess, kTime}},
+    {"thread-lanes", "The busiest threads", heat_map, events,
+     {kEvents}, {top(20, "process.thread.id", "Thread id"), kTime}},
+    {"thread-latency", "Latency, by thread", table, events,
+     {kEvents, kLatency, kSlowest}, {top(20, "process.thread.name", "Thread"), top(10, "process.thread.id", "Id")}},
+  }};
+}
+
+Dashboard latency() {
+  return {"latency", "Latency and errors", "Slow calls and failed ones.", {
+    {"percentiles", "Latency over time", lines, events, {kLatency}, {kTime}, kTimed},
+    {"latency-map", "Calls by latency", heat_map, events, {kEvents}, {kDecades, kTime}, kTimed},
+    {"call-latency", "Latency, by call", table, events, {kEvents, kLatency, kSlowest}, {kEveryCall}, kTimed},
+    {"slowest", "The slowest calls", list, events,
+     columns({"event.duration", "process.thread.name", "event.action", "file.path"}), {}, kTimed},
+    {"errors-over-time", "Errors over time", bars, events, {kEvents}, {top(8, "error.code", "Error"), kTime}, kFailed},
+    {"errors", "Errors, by call and file", table, events,
+     {kEvents}, {top(10, "error.code", "Error"), kCall, top(10, "file.path", "File", "(no path)")}, kFailed},
+  }};
+}
+
+Dashboard io_uring() {
+  return {"io-uring", "io_uring", "Requests that ran inline, waited for their file, or went to a worker.", {
+    {"uring-totals", "Requests in all", numbers, events,
+     {kRequests, {"cardinality", "dio.uring.ring", "Rings"}, {"sum", "dio.size", "Bytes asked for"}, kSlowest},
+     {}, kUring, kFullWidth},
+    {"uring-modes", "Requests, by mode", bars, events, {kRequests}, {kMode, kTime}, kUring},
+    {"uring-longest", "Longest request, by mode", lines, events, {kSlowest}, {kMode, kTime}, kUring},
+    {"uring-opcodes", "By opcode and mode", table, events,
+     {kRequests, kLatency, kSlowest}, {top(50, "event.action", "Opcode"), kMode}, kUring},
+    {"uring-sizes", "By size and mode", table, events,
+     {kRequests, kLatency}, {top(20, "dio.size", "Size"), kMode}, kUring},
+    {"uring-slowest", "The slowest requests", list, events,
+     columns({"event.duration", "event.action", "dio.uring.mode", "dio.uring.flags", "file.path", "dio.size"}),
+     {}, kUring, kFullWidth},
+  }};
+}
+// clang-format on
+
+}  // namespace
+
+std::vector<Dashboard> all_dashboards() { return {overview(), files(), threads(), latency(), io_uring()}; }
+
+Panel traces_panel() {
+  return {.id = "traces",
+          .title = "Traces in this time range",
+          .chart = table,
+          .data = rollups,
+          .metrics = {{"max", "@timestamp", "Last"}, {"min", "@timestamp", "First"}, kCalls},
+          .splits = {top(100, "dio.trace", "Trace"), top(1, "host.name", "Host", "(none)")}};
+}
+
+}  // namespace dio::elastic::dashboards

@@ -1,0 +1,86 @@
+// dio-trace dashboards: installs the dashboards for Kibana and OpenSearch Dashboards, or writes them out.
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/errors.h"
+#include "base/escape.h"
+#include "base/fd.h"
+#include "cli/backend.h"
+#include "cli/console.h"
+#include "dio/reader.h"
+#include "elastic/dashboards/install.h"
+#include "elastic/dashboards/saved_objects.h"
+
+namespace dio::cli {
+namespace {
+
+namespace dashboards = elastic::dashboards;
+
+Result<> install(const Settings& settings) {
+  if (!settings.has("kibana")) {
+    return Error{.context = "no Kibana or OpenSearch Dashboards was named",
+                 .hint = "add --kibana URL, such as --kibana http://localhost:5601"};
+  }
+  const std::string tenant = settings.text("tenant");
+  if (std::ranges::any_of(tenant, [](char c) { return c < ' ' || c > '~'; })) {
+    return settings.blame("tenant", Error{.context = fmt::format("'{}' cannot be sent in a header", printable(tenant)),
+                                          .hint = "give a name in ASCII, or import the exported file in the browser"});
+  }
+  DIO_ASSIGN(bulk::Options server,
+             read_server(settings, "kibana", {dashboards::with_default_port(settings.text("kibana"))}));
+  DIO_ASSIGN(const std::string overview, dashboards::install(std::move(server), tenant));
+  say("the dashboards are installed; the overview is at");
+  return print(overview + "\n");
+}
+
+Result<> write_out(const Settings& settings) {
+  const std::string objects = dashboards::saved_objects();
+  const std::string path = settings.text("output", "-");
+  if (path == "-") return print(objects);
+  const std::string context = "cannot write " + printable(path);
+  // A config file's `output` may be meant for record.
+  if (struct stat about{}; stat(path.c_str(), &about) == 0 && S_ISREG(about.st_mode) && TraceReader::open(path)) {
+    return settings.blame("output", Error{context, "it is a trace", "name another file, such as dio-trace.ndjson"});
+  }
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file) {
+    const int code = errno;
+    return os_error(code, context, "name a file in a folder that you may write to");
+  }
+  const Result<> written = write_all(file.get(), objects);
+  if (!written) return Error{context, written.error().cause, "free some space, or name another file"};
+  return {};
+}
+
+Result<int> run(const Settings& settings) {
+  const std::string action = settings.operands.empty() ? "" : settings.operands[0];
+  if (action != "install" && action != "export") {
+    // The word is not quoted, since it may be a URL with a password.
+    say(Error{.context = "dashboards needs an action, install or export",
+              .hint = "run 'dio-trace dashboards install --kibana URL' or 'dio-trace dashboards export -o FILE'"});
+    return kMisused;
+  }
+  DIO_TRY(action == "install" ? install(settings) : write_out(settings));
+  return 0;
+}
+
+}  // namespace
+
+Command dashboards_command() {
+  return {.name = "dashboards",
+          .operands = "install --kibana URL | export",
+          .summary = "Install the dashboards in Kibana or OpenSearch Dashboards, or export them.",
+          .groups = {{"install",
+                      {{"kibana", 0, "URL",
+                        "either product, such as http://localhost:5601, with any base path and /s/SPACE"},
+                       {"tenant", 0, "NAME", "the tenant in OpenSearch Dashboards, such as global"}}},
+                     {"export", {{"output", 'o', "FILE", "write the NDJSON here in place of standard output"}}},
+                     access_options()},
+          .run = run};
+}
+
+}  // namespace dio::cli
