@@ -48,18 +48,16 @@ export async function serve(folder, ...words) {
 }
 
 /** Waits until every panel has its answer, or only those that `selector` picks. */
-export async function settled(page, selector = "section") {
-  await page.waitForFunction(
-    (panels) =>
-      new Promise((resolve) => {
-        const idle = () => document.querySelector(panels) && !document.querySelector(`${panels}[aria-busy="true"]`);
-        // A new address takes a frame to start its questions, and an answer another to be drawn.
-        const after = (frames) =>
-          !idle() ? resolve(false) : frames ? requestAnimationFrame(() => after(frames - 1)) : resolve(true);
-        after(3);
-      }),
-    selector,
-  );
+export function settled(page, selector = "section") {
+  return page.evaluate(async (panels) => {
+    const limit = Date.now() + 120_000;
+    // A new address takes a frame to start its questions, and an answer another to be drawn.
+    for (let calm = 0; calm < 3;) {
+      await new Promise(requestAnimationFrame);
+      calm = document.querySelector(panels) && !document.querySelector(`${panels}[aria-busy="true"]`) ? calm + 1 : 0;
+      if (Date.now() > limit) throw new Error("the page is still loading");
+    }
+  }, selector);
 }
 
 /** A page that collects its console errors, and each request that goes anywhere but to `url`'s server. */

@@ -31,7 +31,7 @@ const pages = [
 
 const followMs = 2000;
 
-/** Asks again while the trace grows, but only once the pages have drawn what there was. */
+/** Asks again while the trace grows, but only once the pages have drawn what there was, and not during a drag. */
 function useTrace(name: string | undefined): Answer<Trace> {
   const [round, setRound] = useState(0);
   const answer = useAnswer<Trace>(name && `trace?trace=${encodeURIComponent(name)}`, undefined, round, name);
@@ -39,7 +39,7 @@ function useTrace(name: string | undefined): Answer<Trace> {
   useEffect(() => {
     if (!growing) return;
     const timer = setInterval(() => {
-      if (!document.hidden && !document.querySelector('[aria-busy="true"]')) setRound((last) => last + 1);
+      if (!document.hidden && !document.querySelector('[aria-busy="true"], .plot:active')) setRound((last) => last + 1);
     }, followMs);
     return () => clearInterval(timer);
   }, [growing]);

@@ -1,5 +1,5 @@
 // Asks the server, and keeps a component up to date with the answer.
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 export interface Answer<T> {
   /** While loading, the answer to the question before. */
@@ -36,7 +36,7 @@ export function useAnswer<T>(route: string | undefined, body?: object, version: 
   const text = body && JSON.stringify(body);
   const question = JSON.stringify([route, text, version]);
   const [held, setHeld] = useState<Held<T>>();
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (route === undefined) return;
     const abort = new AbortController();
     const keep = (outcome: Partial<Held<T>>): void => {

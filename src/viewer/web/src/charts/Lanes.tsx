@@ -33,7 +33,7 @@ export function Lanes({ events }: { events: TracedEvent[] }): JSX.Element {
   });
   const label = (tick: number): string => {
     const [tid, thread] = shown[Math.floor(tick)] ?? [];
-    return `${shorten(visible(thread?.name ?? ""), 16)} ${tid ?? ""}`;
+    return `${shorten(visible(thread?.name ?? ""), 13)}\n${tid ?? ""}`;
   };
   const axis = {
     title: "thread",
@@ -41,7 +41,6 @@ export function Lanes({ events }: { events: TracedEvent[] }): JSX.Element {
     max: shown.length,
     ticks: shown.map((_, lane) => lane + 0.5),
     label,
-    width: 160,
   };
   const directions = [...new Set(events.map((event) => event.direction))].sort().reverse();
   return (
@@ -51,7 +50,7 @@ export function Lanes({ events }: { events: TracedEvent[] }): JSX.Element {
         range={selection}
         axis={axis}
         shapes={shapes}
-        height={60 + 22 * shown.length}
+        height={60 + 32 * shown.length}
       />
       <Legend
         entries={directions.map((each) => ({

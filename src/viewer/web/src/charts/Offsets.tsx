@@ -18,15 +18,7 @@ interface Access extends Omit<Shape, "colour"> {
   value: string;
 }
 
-function Accesses({
-  accesses,
-  colouring,
-  highest,
-}: {
-  accesses: Access[];
-  colouring: Colouring;
-  highest: number;
-}): JSX.Element {
+function Accesses({ accesses, colouring }: { accesses: Access[]; colouring: Colouring }): JSX.Element {
   const { address, selection } = useView();
   const { by, processes } = colouring;
   const colour = (value: string): string => (by === "direction" ? colourOf(value) : colourAt(processes.indexOf(value)));
@@ -52,7 +44,7 @@ function Accesses({
       <Plot
         label="offsets over time"
         range={selection}
-        axis={linearAxis("offset", "bytes", Math.max(top, highest))}
+        axis={linearAxis("offset", "bytes", top)}
         shapes={shapes}
         height={250}
       />
@@ -82,7 +74,7 @@ export function EachOffset({ events, colouring }: { events: TracedEvent[]; colou
       },
     ];
   });
-  return <Accesses accesses={accesses} colouring={colouring} highest={0} />;
+  return <Accesses accesses={accesses} colouring={colouring} />;
 }
 
 /** The table is grouped by offset, the colouring's field, and cache. */
@@ -98,18 +90,30 @@ export function OffsetGrid({
   const { address } = useView();
   const bucket = table.bucket_ns;
   const rows = table.rows.filter((row) => row.key[0] && Number(row.key[0]) >= 0);
-  const values = [...new Set(rows.map((row) => row.key[1]))].sort();
+  const squares = new Map<string, string[]>();
+  for (const { key, series = [] } of rows) {
+    for (const { from } of series) {
+      const square = `${key[0]} ${from}`;
+      squares.set(square, [...new Set([...(squares.get(square) ?? []), key[1] ?? ""])].sort());
+    }
+  }
   // Those that share a square of the grid stand side by side in it, and misses are drawn over hits.
-  const slot = (from: number, value: string): Range => {
+  const slot = (offset: string | undefined, from: number, value: string): Range => {
+    const values = squares.get(`${offset} ${from}`) ?? [value];
     const width = bucket / values.length;
     const left = from + values.indexOf(value) * width;
     return { from: left, to: left + width };
   };
+  const [, most] = extent(
+    rows.flatMap((row) => (row.series ?? []).map((cell) => cell.count ?? 0)),
+    1,
+  );
   const accesses = rows
     .sort((a, b) => Number(a.key[2] === "miss") - Number(b.key[2] === "miss"))
     .flatMap(({ key: [offset, value = "", cache], series = [] }) =>
       series.map(({ from, count = 0 }): Access => ({
-        ...slot(from, value),
+        ...slot(offset, from, value),
+        opacity: 0.45 + (0.55 * count) / most,
         low: Number(offset),
         high: Number(offset) + step,
         value,
@@ -120,5 +124,5 @@ export function OffsetGrid({
         href: () => address.with({ from, to: from + bucket }),
       })),
     );
-  return <Accesses accesses={accesses} colouring={colouring} highest={step} />;
+  return <Accesses accesses={accesses} colouring={colouring} />;
 }

@@ -1,6 +1,6 @@
 // The frame of every chart over time: axes, a tip under the pointer, a click on a shape, and a drag that zooms.
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { go } from "../address";
 import { moment } from "../format";
@@ -15,6 +15,7 @@ export interface Shape extends Range {
   high: number;
   colour: string;
   least?: number;
+  opacity?: number;
   hollow?: boolean;
   /** With a dark edge, which marks it by more than colour. */
   marked?: boolean;
@@ -66,6 +67,7 @@ function draw(plot: uPlot, shapes: Shape[], bands: Range[], ink: string): void {
   ctx.scale(ratio, ratio);
   for (const shape of shapes) {
     const box = boxOf(plot, shape);
+    ctx.globalAlpha = shape.opacity ?? 1;
     ctx.fillStyle = shape.colour;
     if (!shape.hollow) ctx.fillRect(...box);
     if (!shape.hollow && !shape.marked) continue;
@@ -98,6 +100,7 @@ function axesOf({ axis }: PlotProps, style: CSSStyleDeclaration): uPlot.Axis[] {
     font,
     labelFont: font,
     labelSize: 18,
+    lineGap: 1.05,
   };
   const values = (_: uPlot, ticks: number[], _axis: number, _space: number, step: number): string[] =>
     ticks.map((tick) => moment(tick, step));
@@ -106,7 +109,7 @@ function axesOf({ axis }: PlotProps, style: CSSStyleDeclaration): uPlot.Axis[] {
     {
       ...common,
       label: axis.title,
-      size: axis.width ?? 80,
+      size: 96,
       splits: () => axis.ticks,
       values: () => axis.ticks.map(axis.label),
     },
@@ -118,7 +121,7 @@ export function Plot(props: PlotProps): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   const [tip, setTip] = useState<{ text: string; x: number; y: number }>();
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const element = holder.current;
     if (!element) return;
     const { range, axis, shapes, lines = [], times = [range.from, range.to], height = 220 } = props;

@@ -5,7 +5,7 @@ import { compact, describe, duration, inUnit, metrics, moment, size } from "../f
 import type { Cell, Field, Metric, Range, Row, Table } from "../model";
 import { useView } from "../view";
 import { extent, latencyAxis, linearAxis, type Axis } from "./axes";
-import { colourAt, colourOf, grey, mostColours } from "./colours";
+import { colourAt, colourOf, coloursFor, grey, mostColours } from "./colours";
 import { Legend, type Entry } from "./Legend";
 import { Plot, type Line, type Shape } from "./Plot";
 
@@ -25,9 +25,10 @@ export function splitSeries(table: Table, group: Field[], metric: Metric, addres
   if (first === undefined) return [{ name: metrics[metric].label, colour: colourAt(0), points: whole }];
   const named = group.length === 1 && (first === "direction" || first === "mode");
   const rows = table.rows.filter((row) => !metrics[metric].additive || row[metric]).slice(0, mostColours);
+  const colours = coloursFor(rows.map((row) => JSON.stringify([group, row.key])));
   const series: Series[] = rows.map((row, index) => ({
     name: group.map((field, at) => describe(field, row.key[at] ?? "")).join(" · "),
-    colour: named ? colourOf(row.key[0] ?? "") : colourAt(index),
+    colour: named ? colourOf(row.key[0] ?? "") : (colours[index] ?? grey),
     href: address.filtered(first, row.key[0] ?? ""),
     points: pointsOf(row, (cell) => cell[metric]),
   }));
@@ -69,16 +70,24 @@ function timesOf({ series, bucket }: Props): number[] {
   return Array.from({ length: Math.round((last - first) / bucket) + 1 }, (_, index) => first + index * bucket);
 }
 
-function axisOf({ series, beside = [], metric, bucket, lines }: Props): Axis {
+/** A bucket at either end lies partly outside the range. A sliver of one would give a wild rate. */
+function perSecond({ bucket, range }: Props, from: number, value: number): number {
+  const covered = Math.min(from + bucket, range.to) - Math.max(from, range.from);
+  return (value * 1e9) / Math.max(covered, bucket / 4);
+}
+
+function axisOf(props: Props): Axis {
+  const { series, beside = [], metric, lines } = props;
   const { additive, unit, label } = metrics[metric];
   const values = [series, beside].flatMap((some) => {
-    if (lines === true || !additive) return some.flatMap((each) => [...each.points.values()]);
+    if (lines === true || !additive) return some.flatMap((each) => [...each.points]);
     const sums = new Map<number, number>();
     for (const { points } of some) for (const [time, value] of points) sums.set(time, (sums.get(time) ?? 0) + value);
-    return [...sums.values()];
+    return [...sums];
   });
-  const [lowest, highest] = extent(values.filter(Boolean), 1);
-  return additive ? linearAxis(label, unit, (highest * 1e9) / bucket, "/s") : latencyAxis(lowest, highest);
+  const heights = values.map(([from, value]) => (additive ? perSecond(props, from, value) : value));
+  const [lowest, highest] = extent(heights.filter(Boolean), 1);
+  return additive ? linearAxis(label, unit, highest, "/s") : latencyAxis(lowest, highest);
 }
 
 export function SeriesChart(props: Props): JSX.Element {
@@ -86,7 +95,8 @@ export function SeriesChart(props: Props): JSX.Element {
   const { additive, unit, label } = metrics[metric];
   const { address } = useView();
   const stacked = additive && props.lines !== true;
-  const height = (value: number): number => (additive ? (value * 1e9) / bucket : Math.log10(value));
+  const height = (from: number, value: number): number =>
+    additive ? perSecond(props, from, value) : Math.log10(value);
   const rate = { count: compact, bytes: size, ns: duration }[unit];
 
   const tops = new Map<number, number>();
@@ -95,9 +105,9 @@ export function SeriesChart(props: Props): JSX.Element {
       .filter(([, value]) => value > 0)
       .map(([from, value]): Shape => {
         const base = stacked ? (tops.get(from) ?? 0) : 0;
-        const high = base + height(value);
+        const high = base + height(from, value);
         tops.set(from, high);
-        const figure = inUnit[unit](value) + (additive ? ` (${rate(height(value))}/s)` : "");
+        const figure = inUnit[unit](value) + (additive ? ` (${rate(height(from, value))}/s)` : "");
         const tip = (): string =>
           `${name}\n${label}: ${figure}\nin ${duration(bucket)} from ${moment(from, bucket / 10)}`;
         const href = (): string => address.with({ from, to: from + bucket }, "events");
@@ -115,7 +125,7 @@ export function SeriesChart(props: Props): JSX.Element {
       colour,
       values: times.map((time) => {
         const value = points.get(time) ?? 0;
-        return additive || value > 0 ? height(value) : null;
+        return additive || value > 0 ? height(time, value) : null;
       }),
     }));
   return (

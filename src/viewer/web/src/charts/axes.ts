@@ -7,8 +7,6 @@ export interface Axis {
   max: number;
   ticks: number[];
   label: (value: number) => string;
-  /** In pixels. */
-  width?: number;
 }
 
 function roundStep(least: number, binary: boolean): number {

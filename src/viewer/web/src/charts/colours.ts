@@ -9,6 +9,26 @@ const fixed: Record<string, number> = { read: 0, write: 1, copy: 2, inline: 0, w
 
 export const colourAt = (index: number): string => distinct[index] ?? grey;
 
+const remembered = new Map<string, number>();
+
+/** A colour for each name. A name keeps the one that it had, so that a zoom does not swap them. */
+export function coloursFor(names: string[]): string[] {
+  const taken = new Map<number, string>();
+  for (const name of names) {
+    const index = remembered.get(name);
+    if (index !== undefined && !taken.has(index)) taken.set(index, name);
+  }
+  return names.map((name) => {
+    let index = remembered.get(name);
+    if (index === undefined || taken.get(index) !== name) {
+      index = distinct.findIndex((_, each) => !taken.has(each));
+      taken.set(index, name);
+      remembered.set(name, index);
+    }
+    return colourAt(index);
+  });
+}
+
 /** A direction or an io_uring mode has the same colour on every page. */
 export const colourOf = (value: string): string => (Object.hasOwn(fixed, value) ? colourAt(fixed[value] ?? -1) : grey);
 

@@ -24,12 +24,12 @@ function Change({ metric, before = 0, after = 0 }: { metric: Metric; before?: nu
         ? "gone"
         : ratio >= 3
           ? `×${Number(ratio.toPrecision(2))}`
-          : (ratio > 1 ? "+" : "−") + percent(Math.abs(ratio - 1));
+          : (ratio > 1 ? "+" : "−") + percent(Number(Math.abs(ratio - 1).toPrecision(2)));
   if (before === after) return <td class="figure note">{figure(metric, before)}</td>;
   return (
     <td class="figure">
       {figure(metric, before)} → {figure(metric, after)}{" "}
-      <span class={after > before ? "change up" : "change down"}>{change}</span>
+      <span class={`change ${Math.abs(ratio - 1) < 0.1 ? "slight" : after > before ? "up" : "down"}`}>{change}</span>
     </td>
   );
 }

@@ -89,8 +89,8 @@ function Life({ life, title, transfers, colouring }: LifeProps): JSX.Element {
         <>
           <OffsetGrid table={table} step={step} colouring={colouring} />
           <p class="note">
-            Each box stands for the calls in {size(step)} of the file{table.more ? ", and the rarest are left out" : ""}
-            . Zoom in to see single calls.
+            Each box stands for the calls in {size(step)} of the file, paler for fewer
+            {table.more ? ", and the rarest are left out" : ""}. Zoom in to see single calls.
           </p>
         </>
       )}

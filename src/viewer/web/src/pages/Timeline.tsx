@@ -1,12 +1,12 @@
 // What happened when: a metric split by who or what, latency as a heat map, and each thread's calls.
 import type { JSX } from "preact";
-import { both } from "../api";
+import { both, type Answer } from "../api";
 import { HeatMap } from "../charts/HeatMap";
 import { Lanes } from "../charts/Lanes";
 import { mostColours } from "../charts/colours";
 import { SeriesChart, splitSeries } from "../charts/SeriesChart";
 import { count, metrics, needsPercentiles } from "../format";
-import { fields, type Field, type Metric } from "../model";
+import { fields, type Field, type Metric, type Table } from "../model";
 import { Choice } from "../parts/controls";
 import { nothingSelected, Panel, TablePanel } from "../parts/Panel";
 import { bucketFor, useEvents, useTable, useView } from "../view";
@@ -45,14 +45,38 @@ function Split({ split, metric, controls }: { split: Field; metric: Metric; cont
   );
 }
 
+function Threads({ heat }: { heat: Answer<Table> }): JSX.Element {
+  const { selection } = useView();
+  const calls = heat.data?.total.count ?? 0;
+  const few = !heat.loading && calls <= mostDrawnEvents;
+  const { from, to } = selection;
+  const within = useEvents(few ? { selection, limit: mostDrawnEvents } : undefined);
+  // The call that explains a stall has often begun before the range does.
+  const before = { ...selection, from: from - Math.max(to - from, 10e9), to: from };
+  const earlier = useEvents(few ? { selection: before, order: "latency", limit: 200 } : undefined);
+  const { data, ...state } = both(within, earlier);
+  const events = data
+    ? [...data[1].events.filter((each) => each.time + (each.document.event.duration ?? 0) > from), ...data[0].events]
+    : undefined;
+  const hint = `Drag over a chart to zoom in. Each thread gets a lane at ${count(mostDrawnEvents)} calls or fewer; there are ${count(calls)}.`;
+  return (
+    <Panel
+      title="Threads"
+      answer={
+        few ? { ...state, data: events } : { ...heat, data: heat.data && calls > mostDrawnEvents ? [] : undefined }
+      }
+      empty={(drawn) => drawn.length === 0 && (few ? nothingSelected : hint)}
+    >
+      {(drawn) => <Lanes events={drawn} />}
+    </Panel>
+  );
+}
+
 export function Timeline(): JSX.Element {
   const { address, selection } = useView();
   const split = address.choice("split", splits);
   const metric = address.choice("metric", choices);
   const heat = useTable({ selection, group: ["latency"], bucket_ns: bucketFor(selection), limit: 32 });
-  const calls = heat.data?.total.count ?? 0;
-  const few = !heat.loading && calls <= mostDrawnEvents;
-  const events = useEvents(few ? { selection, limit: mostDrawnEvents } : undefined);
   const controls = (
     <>
       <Choice label="show" name="metric" value={metric} options={choices} text={(each) => metrics[each].label} />
@@ -67,18 +91,7 @@ export function Timeline(): JSX.Element {
       <TablePanel title="Latency heat map" answer={heat}>
         {(table) => <HeatMap table={table} />}
       </TablePanel>
-      <Panel
-        title="Threads"
-        answer={both(heat, few ? events : { data: { events: [] }, loading: false })}
-        empty={() =>
-          calls === 0
-            ? nothingSelected
-            : !few &&
-              `Drag over a chart to zoom in. Each thread gets a lane at ${count(mostDrawnEvents)} calls or fewer; there are ${count(calls)}.`
-        }
-      >
-        {([, page]) => <Lanes events={page.events} />}
-      </Panel>
+      <Threads heat={heat} />
     </>
   );
 }

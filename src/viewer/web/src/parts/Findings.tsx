@@ -18,14 +18,16 @@ export function harmOf({ files, bytes_at_risk, time_ns }: Finding): string {
 function Links({ finding, trace }: { finding: Finding; trace: Trace }): JSX.Element {
   const { address } = useView();
   const { evidence, intervals, path, example } = finding;
-  const own = { trace: trace.name === address.text("trace") || address.page === "compare" ? trace.name : undefined };
+  const own = { trace: trace.name };
+  // A message names its groups by thread, or by a title such as "postgres: checkpointer".
+  const split = /\w: /.test(finding.message) ? "title" : "thread";
   const band = intervals?.map(({ from, to }) => `${elapsed(trace.origin, from)}_${elapsed(trace.origin, to)}`);
   return (
     <p class="links">
       {evidence.length > 0 && (
         <a href={address.afresh({ ...own, seq: evidence.map(String) }, "events")}>Show the evidence</a>
       )}
-      {band && <a href={address.afresh({ ...own, band, metric: "p99_ns", split: "thread" }, "timeline")}>Show when</a>}
+      {band && <a href={address.afresh({ ...own, band, metric: "p99_ns", split }, "timeline")}>Show when</a>}
       {path && <a href={address.afresh({ ...own, file: example ?? path }, "files")}>Show the file</a>}
     </p>
   );

@@ -53,7 +53,7 @@ export function Ranking({ table, group, columns, order, sortable }: Props): JSX.
               {columns.map((metric) => (
                 <td
                   key={metric}
-                  class={metric === order ? "figure bar" : "figure"}
+                  class={metric === order ? "figure ranked" : "figure"}
                   style={metric === order ? { "--share": (row[order] ?? 0) / most } : undefined}
                 >
                   {figure(metric, row[metric])}
