@@ -31,23 +31,24 @@ async function click(page, name, scope = page) {
   await settled(page);
 }
 
-/** Points at places of a chart until its tip matches. */
-async function findTip(page, chart, pattern) {
+/** All that a chart says as the pointer sweeps over it. */
+async function tipsOf(chart) {
   const area = chart.locator(".u-over");
   await area.scrollIntoViewIfNeeded();
-  return area.evaluate(async (over, source) => {
+  return area.evaluate(async (over) => {
     const { left, top, width, height } = over.getBoundingClientRect();
+    const seen = new Set();
+    over.dispatchEvent(new MouseEvent("mouseenter"));
     for (let y = 1; y < height; y += 16) {
       for (let x = 1; x < width; x += 16) {
         over.dispatchEvent(new MouseEvent("mousemove", { clientX: left + x, clientY: top + y }));
         await new Promise((resolve) => queueMicrotask(resolve));
-        await Promise.resolve();
-        const text = document.querySelector(".tip")?.textContent ?? "";
-        if (new RegExp(source).test(text)) return text;
+        seen.add(over.closest(".plot").querySelector(".tip")?.textContent);
       }
     }
-    return undefined;
-  }, pattern.source);
+    over.dispatchEvent(new MouseEvent("mouseleave"));
+    return [...seen].join("\n");
+  });
 }
 
 describe("the viewer", () => {
@@ -102,8 +103,8 @@ describe("the viewer", () => {
       assert.match(fields, /dio\.offset\s+26/);
 
       await click(page, join(folder, "app.log"), rows.last());
-      assert.ok(await findTip(page, panel(page, "Offsets, life 1"), /write.*= 26/));
-      assert.ok(await findTip(page, panel(page, "Offsets, life 2"), /read.*@26\) = 0/));
+      assert.match(await tipsOf(panel(page, "Offsets, life 1")), /write.*= 26/);
+      assert.match(await tipsOf(panel(page, "Offsets, life 2")), /read.*@26\) = 0/);
     }));
 
   it("leads to RocksDB's clients against its compactions, and zooms every page", () =>
@@ -114,7 +115,8 @@ describe("the viewer", () => {
       await page.getByLabel("show").selectOption("p99 latency");
       await settled(page);
       for (const chart of [panel(page, "p99 latency by thread name"), panel(page, "Bytes by thread name")]) {
-        for (const thread of [/db_bench/, /rocksdb:low/]) assert.ok(await findTip(page, chart, thread), String(thread));
+        const tips = await tipsOf(chart);
+for (const thread of [/db_bench/, /rocksdb:low/]) assert.match(tips, thread);
       }
 
       await drag(page, panel(page, "Bytes by thread name"), 0.2, 0.8);
@@ -145,7 +147,7 @@ describe("the viewer", () => {
         await page.keyboard.press((await threads.getByText("No events").count()) ? "]" : "+");
         await settled(page);
       }
-      assert.ok(await findTip(page, threads, /\d+<.*> \w+\(/));
+      assert.match(await tipsOf(threads), /\d+<.*> \w+\(/);
     }));
 
   it("draws every page of every trace, in light and dark", async () => {
@@ -239,7 +241,7 @@ describe("the viewer", () => {
       const finding = await page.getByRole("article", { name: "unsynced-rename" }).innerText();
       assert.ok(finding.includes(hostile));
       assert.match(finding, /#\d+ .*rename\(/);
-      assert.ok(await findTip(page, panel(page, "Calls"), /calls: \d+/));
+      assert.match(await tipsOf(panel(page, "Calls")), /calls: \d+/);
       assert.equal(await page.locator("img, a").count(), 0);
     });
   });
