@@ -24,10 +24,22 @@ as_root() {
   fi
 }
 
+# in_turn FOLDER COMMAND...: runs it while no other script works on the folder, so that lint can run beside the tests.
+in_turn() {
+  local lock status=0
+  mkdir -p "$1"
+  exec {lock}<"$1"
+  flock "$lock"
+  "${@:2}" || status=$?
+  flock --unlock "$lock"
+  exec {lock}<&-
+  return "$status"
+}
+
 # configure PRESET [CMAKE-OPTION...]: shows CMake's output only if it fails.
 configure() {
   local output
-  output=$(cmake -S "$DIO_ROOT" --preset "$@" 2>&1) && return
+  output=$(in_turn "$DIO_ROOT/build/$1" cmake -S "$DIO_ROOT" --preset "$@" 2>&1) && return
   printf '%s\n' "$output" >&2
   die "cannot configure the $1 build" "the packages that it needs are listed in scripts/lib/packages/"
 }
@@ -36,16 +48,6 @@ configure() {
 compile() {
   local preset=$1
   shift
-  cmake --build "$DIO_ROOT/build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target "$@"}
-}
-
-# need_node_packages FOLDER...: what each folder's lock file lists, unless that is installed already.
-need_node_packages() {
-  local folder
-  for folder; do
-    folder=$DIO_ROOT/$folder
-    [[ $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]] ||
-      npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund --loglevel error >&2 ||
-      die "cannot install the npm packages of $folder" "fix what npm reported above, and run this again"
-  done
+  in_turn "$DIO_ROOT/build/$preset" \
+    cmake --build "$DIO_ROOT/build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target "$@"}
 }

@@ -19,7 +19,22 @@ need_packages() {
     expect_packages "$@"
     return
   fi
+  in_turn "$DIO_ROOT/scripts/lib/packages" install_missing "$@"
+}
 
+# need_node_packages FOLDER...: what each folder's lock file lists.
+need_node_packages() {
+  local folder
+  for folder; do in_turn "$DIO_ROOT/$folder" install_locked "$DIO_ROOT/$folder"; done
+}
+
+install_locked() {
+  [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] ||
+    npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error >&2 ||
+    die "cannot install the npm packages of $1" "fix what npm reported above, and run this again"
+}
+
+install_missing() {
   local installed choices name missing=() chosen=()
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
   for choices; do

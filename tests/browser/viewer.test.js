@@ -116,7 +116,7 @@ describe("the viewer", () => {
       await settled(page);
       for (const chart of [panel(page, "p99 latency by thread name"), panel(page, "Bytes by thread name")]) {
         const tips = await tipsOf(chart);
-for (const thread of [/db_bench/, /rocksdb:low/]) assert.match(tips, thread);
+        for (const thread of [/db_bench/, /rocksdb:low/]) assert.match(tips, thread);
       }
 
       await drag(page, panel(page, "Bytes by thread name"), 0.2, 0.8);

@@ -90,6 +90,9 @@ function shapeAt(plot: uPlot, shapes: Shape[]): Shape | undefined {
   return nearest;
 }
 
+// uPlot's own steps include 2.5, which needs a decimal more than its size suggests.
+const timeSteps = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((factor) => factor * 10 ** power)).flat();
+
 function axesOf({ axis }: PlotProps, style: CSSStyleDeclaration): uPlot.Axis[] {
   const grid = { stroke: style.getPropertyValue("--line"), width: 1 };
   const font = `12px ${style.fontFamily}`;
@@ -105,7 +108,7 @@ function axesOf({ axis }: PlotProps, style: CSSStyleDeclaration): uPlot.Axis[] {
   const values = (_: uPlot, ticks: number[], _axis: number, _space: number, step: number): string[] =>
     ticks.map((tick) => moment(tick, step));
   return [
-    { ...common, label: "time since the trace began", size: 26, space: 100, values },
+    { ...common, label: "time since the trace began", size: 26, space: 90, incrs: timeSteps, values },
     {
       ...common,
       label: axis.title,

@@ -24,7 +24,7 @@ function Change({ metric, before = 0, after = 0 }: { metric: Metric; before?: nu
         ? "gone"
         : ratio >= 3
           ? `×${Number(ratio.toPrecision(2))}`
-          : (ratio > 1 ? "+" : "−") + percent(Number(Math.abs(ratio - 1).toPrecision(2)));
+          : (ratio > 1 ? "+" : "−") + percent(Number(Math.abs(ratio - 1).toFixed(Math.abs(ratio - 1) < 0.1 ? 3 : 2)));
   if (before === after) return <td class="figure note">{figure(metric, before)}</td>;
   return (
     <td class="figure">
