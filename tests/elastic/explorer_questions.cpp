@@ -137,6 +137,8 @@ std::vector<Aggregation> chosen_aggregations() {
       {.selection = whole, .group = {Field::latency}, .bucket_ns = 2 * kSecond, .limit = 32},
       {.selection = whole, .group = {Field::tag}, .bucket_ns = 7 * kMillisecond, .offsets = true},
       {.selection = whole, .bucket_ns = INT64_MAX},
+      {.selection = {.path_contains = "a*b"}, .group = {Field::path}, .percentiles = true},
+      {.selection = {.path_contains = "a*b"}, .group = {Field::cache}, .percentiles = true},
       {.selection = during(kSomeTime + 2, 15), .group = {Field::cache}, .bucket_ns = 1},
       {.selection = during(kSomeTime, 2 * kMillisecond), .bucket_ns = 10'000},
       {.selection = during(kSomeTime + 5, 9 * kMillisecond), .bucket_ns = 1'500'000, .percentiles = true},

@@ -309,5 +309,25 @@ TEST(FaultyBackend, GivesAnErrorAndNeverAShortAnswer) {
   }
 }
 
+TEST(FaultyBackend, CannotKeepARankingGoingForEver) {
+  std::string buckets = "[";
+  for (int group = 0; group < 10'000; ++group) buckets += R"({"key":{"0":1},"doc_count":1},)";
+  buckets.back() = ']';
+  const auto found = [](const std::string& aggregations) {
+    return R"({"timed_out":false,"_shards":{"total":1,"successful":1,"failed":0},"hits":{"total":{"value":1}},)"
+           R"("aggregations":)" +
+           aggregations + "}";
+  };
+  const std::string survey = found(R"({"files":{},"processes":{}})");
+  const std::array replies{
+      R"({"_source":)" + entry_json({.name = "a", .info = test::make_info(), .state = ExportState::complete}) + "}",
+      fmt::format(R"({{"responses":[{0},{0},{0}]}})", survey),
+      R"({"responses":[)" + found(R"({"groups":{"after_key":{"0":1},"buckets":)" + buckets + "}}") + "]}"};
+  const test::FaultServer server(
+      [&](test::Peer& peer, size_t number) { peer.reply(200, replies[std::min<size_t>(number, 2)]); });
+  const auto explorer = must(open_explorer({.urls = {server.url()}}, "a"));
+  EXPECT_THAT(failure(explorer->aggregate({.group = {Field::tid}})), HasSubstr("over 500,000 groups"));
+}
+
 }  // namespace
 }  // namespace dio::elastic

@@ -98,6 +98,7 @@ std::string metric_aggregation(Detail index, Metric metric) {
 
 std::string cell_aggregations(Detail index, bool percentiles, bool offsets) {
   std::vector<std::string> members;
+  members.reserve(kMeasures.size());
   for (size_t metric = 0; metric < kMeasures.size(); ++metric) {
     members.push_back(metric_aggregation(index, static_cast<Metric>(metric)));
   }

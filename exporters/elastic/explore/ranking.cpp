@@ -147,7 +147,7 @@ class Ranking {
   Result<> read_all() {
     const size_t page = std::clamp<size_t>(kPageBuckets / buckets_per_group_, 1, kPageGroups);
     std::string after;
-    for (size_t groups = 0; groups <= kMostGroups; groups += page) {
+    for (size_t groups = 0; groups <= kMostGroups;) {
       const std::string composite = fmt::format(
           R"("groups":{{"composite":{{"size":{},"sources":[{}]{}}},"aggs":{{{}}}}})", page, sources(), after, inner_);
       bool full = false;
@@ -158,10 +158,11 @@ class Ranking {
           for (const size_t place : stored_) key_[place] = text_of(bucket["key"][std::to_string(place)]);
           take(bucket, derived_.size());
         }
+        groups += buckets.size();
         full = buckets.size() >= page;
         if (full) after = R"(,"after":)" + simdjson::minify(found["after_key"].value());
       }));
-      if (!full) return {};
+      if (!full && groups <= kMostGroups) return {};
       keep_top(table_, question_);
     }
     return searcher_.error(fmt::format("the grouping has over {}", format_count(kMostGroups, "group")),

@@ -20,7 +20,7 @@ constexpr size_t kRequestBytes = 2 * kMiB;
 Error with_privilege(Error error, bool forbidden) {
   if (forbidden) {
     error.code = EACCES;
-    error.hint = "to view a trace, a login needs read on dio-*";
+    error.hint = "to view a trace, a login needs read on dio-*, and on OpenSearch also cluster_composite_ops_ro";
   }
   return error;
 }

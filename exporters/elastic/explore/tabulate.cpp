@@ -107,9 +107,13 @@ Result<Table> tabulate(Searcher& searcher, Detail index, const Aggregation& ques
     DIO_ASSIGN(table, rank(searcher, index, question, filter));
   }
   const RowShape shape(question, cell_aggregations(index, question.percentiles, question.offsets));
+  // A row's own path has passed the search for text already, which is slow to run again for each.
+  explore::Selection of_rows = question.selection;
+  if (std::ranges::count(question.group, Field::path) != 0) of_rows.path_contains.clear();
+  DIO_ASSIGN(const std::string row_filter, matching(of_rows));
   std::vector<Search> searches;
   for (size_t row = 0; row < table.rows.size() && !ranking_suffices(question); ++row) {
-    std::vector<std::string> filters{filter};
+    std::vector<std::string> filters{row_filter};
     for (size_t place = 0; place < question.group.size(); ++place) {
       filters.push_back(has_value(question.group[place], table.rows[row].key[place], question.offset_step));
     }
