@@ -93,11 +93,13 @@ class BackendShelf final : public viewer::Shelf {
   Result<std::vector<Offer>> list() override {
     DIO_ASSIGN(bulk::Client client, bulk::Client::open(backend_));
     DIO_ASSIGN(const auto entries, elastic::Catalogue(client).list());
-    std::vector<Offer> offers;
-    for (const auto& entry : entries)
-      offers.push_back({entry.name, entry.info.host, entry.info.start_ns, entry.delivered});
-    std::ranges::stable_sort(offers, std::greater{}, &Offer::start_ns);
-    std::ranges::stable_sort(offers, {}, [&](const Offer& offer) { return std::ranges::find(named_, offer.name); });
+    std::vector<Offer> offers(entries.size());
+    std::ranges::transform(entries, offers.begin(), [](const elastic::CatalogueEntry& entry) {
+      return Offer{entry.name, entry.info.host, entry.info.start_ns, entry.delivered};
+    });
+    std::ranges::sort(offers, {}, [&](const Offer& offer) {
+      return std::tuple(std::ranges::find(named_, offer.name), -offer.start_ns, std::string_view(offer.name));
+    });
     return offers;
   }
 
