@@ -27,11 +27,12 @@ for (let round = 0; round < Number(rounds); round++) {
     await settled(opened.page, charts);
     return { viewer: started, ...opened };
   });
-  const zoom = (name, from, to) =>
-    timed(name, async () => {
-      await drag(page, page.locator(".plot").first(), from, to);
-      await settled(page, charts);
-    });
+  const zoom = async (name, from, to) => {
+    await drag(page, page.locator(".plot").first(), from, to);
+    const before = page.url();
+    await timed(name, () => page.mouse.up().then(() => settled(page, charts)));
+    if (page.url() === before) throw new Error("the drag did not zoom");
+  };
   await zoom("zoom the overview to 90%", 0.05, 0.95);
   await page.keyboard.press("2");
   await settled(page, charts);

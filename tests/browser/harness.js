@@ -75,7 +75,7 @@ export async function open(browser, url, options = {}) {
   return { page, problems };
 }
 
-/** Drags over a chart, between two shares of its width. */
+/** Drags over a chart, between two shares of its width, and leaves the button down. */
 export async function drag(page, chart, from, to) {
   const area = chart.locator(".u-over").first();
   await area.scrollIntoViewIfNeeded();
@@ -83,5 +83,4 @@ export async function drag(page, chart, from, to) {
   await page.mouse.move(x + from * width, y + height / 2);
   await page.mouse.down();
   await page.mouse.move(x + to * width, y + height / 2, { steps: 3 });
-  await page.mouse.up();
 }

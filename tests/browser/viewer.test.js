@@ -120,6 +120,8 @@ describe("the viewer", () => {
       }
 
       await drag(page, panel(page, "Bytes by thread name"), 0.2, 0.8);
+      await page.mouse.up();
+      await settled(page);
       await click(page, "rocksdb:low");
       await click(page, "Overview");
       const state = new URLSearchParams(new URL(page.url()).hash.split("?")[1]);

@@ -27,12 +27,12 @@ export function useTable(query: Aggregation | undefined, other?: Trace): Answer<
   const { trace: own } = useView();
   const trace = other ?? own;
   const subject = JSON.stringify([trace.name, query?.group, query?.percentiles, query?.offset_step]);
-  return useAnswer(query && "aggregate", { trace: trace.name, ...query }, trace.events, subject);
+  return useAnswer(query && "aggregate", { trace: trace.name, ...query }, [trace.events, trace.note], subject);
 }
 
 export function useEvents(query: PageQuery | undefined): Answer<EventPage> {
   const { trace } = useView();
-  return useAnswer(query && "events", { trace: trace.name, ...query }, trace.events, trace.name);
+  return useAnswer(query && "events", { trace: trace.name, ...query }, [trace.events, trace.note], trace.name);
 }
 
 /** Findings need every event in order, which a backend has to send and a growing trace keeps changing. */

@@ -45,7 +45,7 @@ export function Subject({ trace }: { trace: Trace }): JSX.Element {
     trace.recording ? "still recording" : `for ${duration(trace.to - trace.from)}`,
     exit_status !== undefined && `exit status ${exit_status}`,
     command && targets && `also ${targets}`,
-    filter && `recorded with ${filter}`,
+    filter && `filtered by ${filter}`,
     stop_reason && `stopped: ${stop_reason}`,
   ];
   return (
