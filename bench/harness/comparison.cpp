@@ -3,28 +3,31 @@
 namespace dio::bench {
 namespace {
 
-std::vector<double> times_of(const Series& series) {
+std::vector<double> times_of(const Series& series, uint64_t operations) {
   std::vector<double> times;
   times.reserve(series.rounds.size());
-  for (const Sample& sample : series.rounds) times.push_back(sample.timing.elapsed_ns);
+  for (const Sample& sample : series.rounds)
+    times.push_back(sample.ns_for_operation() * static_cast<double>(operations));
   return times;
 }
 
-std::optional<EventCounts> events_of(const Series& series) {
-  EventCounts total;
+std::optional<Footprint> footprint_of(const Series& series) {
+  std::vector<double> cpu_ns;
+  uint64_t peak_bytes = 0;
   for (const Sample& sample : series.rounds) {
-    if (!sample.events) return std::nullopt;
-    total.kept += sample.events->kept;
-    total.lost += sample.events->lost;
+    if (!sample.footprint) return std::nullopt;
+    cpu_ns.push_back(static_cast<double>(sample.footprint->cpu_ns));
+    peak_bytes = std::max(peak_bytes, sample.footprint->peak_bytes);
   }
-  return total;
+  return Footprint{static_cast<int64_t>(spread_of(cpu_ns).median), peak_bytes};
 }
 
 std::optional<uint64_t> calls_in_a_run(std::span<const Series> series) {
   if (const auto known = series.front().rounds.front().timing.calls) return known;
   for (const Series& one : series) {
     const EventCounts events = events_of(one).value_or(EventCounts{});
-    if (const uint64_t calls = (events.kept + events.lost) / one.rounds.size(); calls > 0) return calls;
+    const uint64_t shorter_by = series.front().rounds.front().timing.operations / one.rounds.front().timing.operations;
+    if (const uint64_t calls = (events.kept + events.lost) * shorter_by / one.rounds.size(); calls > 0) return calls;
   }
   return std::nullopt;
 }
@@ -35,19 +38,34 @@ Spread divided(const Spread& spread, double by) {
 
 }  // namespace
 
+std::optional<EventCounts> events_of(const Series& series) {
+  EventCounts total;
+  for (const Sample& sample : series.rounds) {
+    if (!sample.events) return std::nullopt;
+    for (const auto count : {&EventCounts::kept, &EventCounts::lost, &EventCounts::on_files, &EventCounts::with_path,
+                             &EventCounts::bytes}) {
+      total.*count += (*sample.events).*count;
+    }
+  }
+  return total;
+}
+
 Comparison compare(const Workload& workload, std::span<const Series> series) {
-  const std::vector<double> baseline = times_of(series.front());
+  const uint64_t operations = series.front().rounds.front().timing.operations;
+  const std::vector<double> baseline = times_of(series.front(), operations);
   Comparison comparison{.workload = workload.name,
                         .description = workload.description,
-                        .operations = series.front().rounds.front().timing.operations,
+                        .operations = operations,
                         .rounds = baseline.size(),
                         .calls = calls_in_a_run(series)};
   for (const Series& one : series) {
-    const std::vector<double> times = times_of(one);
+    const std::vector<double> times = times_of(one, operations);
     Cost cost{.tracer = one.tracer,
+              .rounds = times.size(),
               .elapsed_ns = spread_of(times),
               .ratio = paired_ratio(times, baseline),
-              .events = events_of(one)};
+              .events = events_of(one),
+              .footprint = footprint_of(one)};
     if (comparison.calls) {
       cost.added_ns_per_call = divided(paired_difference(times, baseline), static_cast<double>(*comparison.calls));
     }

@@ -8,10 +8,12 @@ namespace dio::bench {
 
 struct Cost {
   std::string_view tracer;
-  Spread elapsed_ns;
-  Spread ratio;  // to the untraced run
+  size_t rounds = 0;
+  Spread elapsed_ns;  // for as many operations as the untraced run had
+  Spread ratio;       // to the untraced run
   std::optional<Spread> added_ns_per_call;
-  std::optional<EventCounts> events;  // summed over the rounds, so that a loss in any of them shows
+  std::optional<EventCounts> events;   // summed over the rounds, so that a loss in any of them shows
+  std::optional<Footprint> footprint;  // the median processor time, and the most memory
 };
 
 struct Comparison {
@@ -23,6 +25,8 @@ struct Comparison {
   std::optional<uint64_t> calls;
   std::vector<Cost> costs;
 };
+
+std::optional<EventCounts> events_of(const Series& series);
 
 // `series` is as measure() gives it: the baseline first, and at least one round.
 Comparison compare(const Workload& workload, std::span<const Series> series);

@@ -8,29 +8,37 @@
 
 namespace dio::bench {
 
+// What a tracer's own process takes. Its work inside the workload's calls shows in the workload's time instead.
+struct Footprint {
+  int64_t cpu_ns = 0;       // from its start to its end
+  uint64_t peak_bytes = 0;  // resident, and in BPF maps
+};
+
 struct Sample {
   Timing timing;
   std::optional<EventCounts> events;
+  std::optional<Footprint> footprint;
+
+  double ns_for_operation() const { return timing.elapsed_ns / static_cast<double>(timing.operations); }
 };
 
+// Every series starts with the first round, and some end before others.
 struct Series {
   std::string_view tracer;
   std::vector<Sample> rounds;
 };
 
 struct Plan {
-  Programs programs;
-  std::string scratch;  // an existing folder, on the file system to measure
+  Setup setup;
   std::vector<Tracer> tracers;
-  std::optional<uint64_t> operations;  // in place of the workload's default
-  size_t rounds = 1;
-  std::function<void(std::string_view tracer, size_t round, const Sample&)> on_sample;
+  std::optional<uint64_t> operations;  // in place of each default size, and the same for every tracer
+  std::optional<size_t> rounds;        // exactly so many; otherwise as many as the targets need
+  int64_t patience_ns = 0;             // how long a workload's further rounds may take
+  std::function<void(const std::string&)> on_progress;
 };
 
 // Prepares the workload and runs it once.
-Result<Sample> take_sample(const Workload& workload, const Tracer& tracer, const Run& run);
-// Each run has a new folder, so that none pays for writing back the files of the one before.
-Result<> in_new_folder(const Workload& workload, const Plan& plan, const std::function<Result<>(const Run&)>& body);
+Result<Sample> take_sample(const Workload& workload, const Tracer& tracer, Run& run);
 
 // A series for each of the plan's tracers, after one for the untraced baseline.
 Result<std::vector<Series>> measure(const Workload& workload, const Plan& plan);

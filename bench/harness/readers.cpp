@@ -23,15 +23,17 @@ const std::vector<Reader>& readers() {
   return kReaders;
 }
 
-Result<Reading> read_in_turns(const Workload& workload, const Plan& plan, const Run& run) {
-  DIO_ASSIGN(const Sample recorded, take_sample(workload, tracers().front(), run));
+Result<Reading> read_in_turns(const Workload& workload, const Plan& plan, Run& run) {
+  DIO_ASSIGN(const Sample recorded, take_sample(workload, find_tracer("dio-trace"), run));
+  if (!recorded.events)
+    return Error{.context = fmt::format("{} is not traced, so it has nothing to read", workload.name)};
   Reading reading{.workload = workload.name, .events = recorded.events->kept};
   reading.readers.resize(readers().size());
   std::vector<std::vector<double>> times(readers().size());
-  for (size_t round = 0; round < plan.rounds; ++round) {
+  for (size_t round = 0; round < plan.rounds.value_or(3); ++round) {
     for (size_t index = 0; index < readers().size(); ++index) {
       const Reader& reader = readers()[index];
-      Words command = {run.programs.dio_trace, std::string(reader.name), trace_path(run)};
+      Words command = {run.setup.dio_trace, std::string(reader.name), run.trace()};
       command.insert(command.end(), reader.words.begin(), reader.words.end());
       Usage usage;
       DIO_TRY(output_of(command, run, &usage));
@@ -52,7 +54,7 @@ uint64_t rate_of(const Reading& reading, const ReaderCost& cost) {
 
 Result<Reading> measure_readers(const Workload& workload, const Plan& plan) {
   Reading reading;
-  DIO_TRY(in_new_folder(workload, plan, [&](const Run& run) -> Result<> {
+  DIO_TRY(in_new_folder(plan.setup, plan.operations.value_or(workload.default_operations), [&](Run& run) -> Result<> {
     DIO_ASSIGN(reading, read_in_turns(workload, plan, run));
     return {};
   }));
@@ -81,9 +83,9 @@ std::string format_json(std::span<const Reading> readings) {
     std::vector<std::string> costs;
     costs.reserve(reading.readers.size());
     for (const ReaderCost& cost : reading.readers) {
-      costs.push_back(fmt::format(R"({{"name":"{}","elapsed_ns":{},"ratio":{},"events_per_second":{},"peak_bytes":{}}})",
-                                  cost.name, to_json(cost.elapsed_ns), to_json(cost.ratio), rate_of(reading, cost),
-                                  cost.peak_bytes));
+      costs.push_back(
+          fmt::format(R"({{"name":"{}","elapsed_ns":{},"ratio":{},"events_per_second":{},"peak_bytes":{}}})", cost.name,
+                      to_json(cost.elapsed_ns), to_json(cost.ratio), rate_of(reading, cost), cost.peak_bytes));
     }
     workloads.push_back(fmt::format(R"({{"name":"{}","events":{},"readers":[{}]}})", reading.workload, reading.events,
                                     fmt::join(costs, ",")));

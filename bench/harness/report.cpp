@@ -3,58 +3,86 @@
 #include <fmt/format.h>
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "base/units.h"
 
 namespace dio::bench {
 namespace {
 
-constexpr std::string_view kRow = "  {:<12} {:>9} {:>8} {:>17} {:>13} {:>12} {:>11}\n";
+constexpr std::string_view kRow = "  {:<14} {:>6} {:>8} {:>7} {:>15} {:>12} {:>8} {:>9} {:>11} {:>10} {:>6} {:>7}\n";
+
+double share(uint64_t part, uint64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
 
 std::string table_row(const Cost& cost) {
+  const auto& [events, own] = std::tie(cost.events, cost.footprint);
   return fmt::format(
-      kRow, cost.tracer, format_duration(static_cast<uint64_t>(cost.elapsed_ns.median)),
-      fmt::format("{:.2f}x", cost.ratio.median), fmt::format("{:.2f} to {:.2f}", cost.ratio.min, cost.ratio.max),
+      kRow, cost.tracer, cost.rounds, format_duration(static_cast<uint64_t>(cost.elapsed_ns.median)),
+      as_ratio(cost.ratio.median), fmt::format("{:.2f} to {:.2f}", cost.ratio.min, cost.ratio.max),
       cost.added_ns_per_call ? fmt::format("{:+.0f} ns", cost.added_ns_per_call->median) : "-",
-      cost.events ? format_count(cost.events->kept) : "-", cost.events ? format_count(cost.events->lost) : "-");
+      own ? format_duration(static_cast<uint64_t>(own->cpu_ns)) : "-", own ? format_size(own->peak_bytes) : "-",
+      events ? format_count(events->kept) : "-", events ? format_count(events->lost) : "-",
+      // Rounded down, so that 100% is all.
+      events && events->on_files != 0 ? fmt::format("{}%", 100 * events->with_path / events->on_files) : "-",
+      events && events->kept != 0 ? fmt::format("{:.1f}", share(events->bytes, events->kept)) : "-");
 }
 
-using bench::to_json;
-
-std::string to_json(const Cost& cost) {
-  std::string json = fmt::format(R"({{"name":{},"elapsed_ns":{},"ratio":{})", json_name(cost.tracer),
-                                 to_json(cost.elapsed_ns), to_json(cost.ratio));
+std::string cost_json(const Cost& cost) {
+  std::string json = fmt::format(R"({{"name":{},"rounds":{},"elapsed_ns":{},"ratio":{})", json_name(cost.tracer),
+                                 cost.rounds, to_json(cost.elapsed_ns), to_json(cost.ratio));
   if (cost.added_ns_per_call) json += R"(,"added_ns_per_call":)" + to_json(*cost.added_ns_per_call);
-  if (cost.events) json += fmt::format(R"(,"events":{},"lost":{})", cost.events->kept, cost.events->lost);
+  if (const auto& own = cost.footprint)
+    json += fmt::format(R"(,"cpu_ns":{},"peak_bytes":{})", own->cpu_ns, own->peak_bytes);
+  if (const auto& events = cost.events) {
+    json += fmt::format(R"(,"events":{},"lost":{},"on_files":{},"with_path":{},"bytes":{})", events->kept, events->lost,
+                        events->on_files, events->with_path, events->bytes);
+  }
   return json + "}";
 }
 
-std::string to_json(const Comparison& comparison) {
+template <class Rows, class Encode>
+std::string json_list(const Rows& rows, Encode encode) {
+  Words items;
+  for (const auto& row : rows) items.push_back(encode(row));
+  return "[" + join(items, ",") + "]";
+}
+
+std::string comparison_json(const Comparison& comparison) {
   std::string json = fmt::format(R"({{"name":{},"operations":{},"rounds":{})", json_name(comparison.workload),
                                  comparison.operations, comparison.rounds);
   if (comparison.calls) json += fmt::format(R"(,"calls":{})", *comparison.calls);
-  json += R"(,"tracers":[)";
-  for (const Cost& cost : comparison.costs) json += (json.back() == '[' ? "" : ",") + to_json(cost);
-  return json + "]}";
+  return json + R"(,"tracers":)" + json_list(comparison.costs, cost_json) + "}";
+}
+
+std::string verdict_json(const Verdict& verdict) {
+  return fmt::format(R"({{"what":{},"target":{},"measured":{},"outcome":"{}"}})", json_name(verdict.what),
+                     json_name(verdict.target), json_name(verdict.measured), name_of(verdict.outcome));
 }
 
 }  // namespace
 
-std::string format_table(std::span<const Comparison> comparisons) {
+std::string format_table(std::span<const Comparison> comparisons, std::span<const Verdict> verdicts) {
   std::string table;
   for (const Comparison& comparison : comparisons) {
-    table += fmt::format("{}: {}; {}, {}\n", comparison.workload, comparison.description,
-                         format_count(comparison.operations, "operation"), format_count(comparison.rounds, "round"));
-    table += fmt::format(kRow, "tracer", "time", "ratio", "range", "added a call", "events kept", "lost");
+    table += fmt::format("{}: {}; {}\n", comparison.workload, comparison.description,
+                         format_count(comparison.operations, "operation"));
+    table += fmt::format(kRow, "tracer", "rounds", "time", "ratio", "range", "added a call", "own CPU", "memory",
+                         "events kept", "lost", "paths", "B/event");
     for (const Cost& cost : comparison.costs) table += table_row(cost);
     table += '\n';
   }
-  return table + "Times and ratios are medians of the rounds, and events are totals. A dash is not measured.\n";
+  if (!comparisons.empty())
+    table += "Times and ratios are medians of the rounds, and events are totals. A dash is not measured.\n";
+  if (!verdicts.empty()) table += "\nTargets, with the 95% confidence interval of a median in brackets\n";
+  for (const Verdict& verdict : verdicts) {
+    table += fmt::format("  {:<10} {}{}{}: {}\n", name_of(verdict.outcome), verdict.what,
+                         verdict.target.empty() ? "" : ", ", verdict.target, verdict.measured);
+  }
+  return table;
 }
 
-std::string format_json(std::span<const Comparison> comparisons) {
-  std::string json = R"({"workloads":[)";
-  for (const Comparison& comparison : comparisons) json += (json.back() == '[' ? "" : ",") + to_json(comparison);
-  return json + "]}\n";
+std::string format_json(std::span<const Comparison> comparisons, std::span<const Verdict> verdicts) {
+  return fmt::format("{{\"workloads\":{},\"targets\":{}}}\n", json_list(comparisons, comparison_json),
+                     json_list(verdicts, verdict_json));
 }
 
 }  // namespace dio::bench

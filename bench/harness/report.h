@@ -1,12 +1,13 @@
-// Comparisons as a table for people and as JSON for programs.
+// Results as a table for people, as JSON for scripts, and as a chart.
 #pragma once
 
 #include "harness/comparison.h"
+#include "harness/targets.h"
 
 namespace dio::bench {
 
-std::string format_table(std::span<const Comparison> comparisons);
-// One line. A figure that was not measured is absent.
-std::string format_json(std::span<const Comparison> comparisons);
+std::string format_table(std::span<const Comparison> comparisons, std::span<const Verdict> verdicts = {});
+std::string format_json(std::span<const Comparison> comparisons, std::span<const Verdict> verdicts = {});
+std::string format_chart(std::span<const Comparison> comparisons);  // SVG
 
 }  // namespace dio::bench

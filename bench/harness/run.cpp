@@ -9,6 +9,8 @@
 
 #include <cerrno>
 #include <csignal>
+#include <filesystem>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/errors.h"
@@ -34,8 +36,12 @@ Result<pid_t> spawn(Words command, const std::string& out, const std::string& er
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   pid_t pid = -1;
-  const int problem = posix_spawnp(&pid, argv[0], &actions, nullptr, argv.data(), environ);
+  const int problem = posix_spawnp(&pid, argv[0], &actions, &attributes, argv.data(), environ);
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (problem == 0) return pid;
   return os_error(problem, "cannot run " + printable(command[0]), "scripts/bench builds and installs what is needed");
@@ -52,29 +58,85 @@ std::string last_lines(const std::string& path) {
   return quoted;
 }
 
+Error interrupted() { return {.context = "interrupted", .code = EINTR}; }
+
 }  // namespace
 
-Result<std::string> output_of(const Words& command, const Run& run, Usage* usage) {
-  const std::string out = run.folder + "/stdout";
-  const std::string err = run.folder + "/stderr";
-  const int64_t began = monotonic_ns();
-  DIO_ASSIGN(const pid_t pid, spawn(command, out, err));
-
-  int status = 0;
-  bool interrupted = false;
-  rusage used{};
-  while (wait4(pid, &status, 0, &used) < 0) {
-    if (errno != EINTR) return os_error(errno, "cannot wait for " + printable(command[0]));
-    interrupted = true;
-    kill(pid, SIGTERM);
+Result<> in_new_folder(const Setup& setup, uint64_t operations, const std::function<Result<>(Run&)>& body) {
+  Run run{.setup = setup, .folder = setup.scratch + "/dio-bench.XXXXXX", .operations = operations};
+  if (mkdtemp(run.folder.data()) == nullptr) {
+    return os_error(errno, "cannot make a folder in " + printable(setup.scratch), "choose another with --directory");
   }
-  if (usage != nullptr) *usage = {monotonic_ns() - began, static_cast<uint64_t>(used.ru_maxrss) * kKiB};
-  if (interrupted) return Error{.context = "interrupted", .code = EINTR};
-  if (status == 0) return read_file(out, kOutputLimit);
+  auto done = body(run);
+  std::error_code problem;
+  std::filesystem::remove_all(run.folder, problem);
+  if (done && problem) return os_error(problem.value(), "cannot remove " + printable(run.folder));
+  return done;
+}
+
+Job::Job(pid_t pid, std::string name, std::string output)
+    : pid_(pid), name_(std::move(name)), output_(std::move(output)), began_ns_(monotonic_ns()) {}
+
+Job::Job(Job&& other) noexcept
+    : pid_(std::exchange(other.pid_, 0)),
+      name_(std::move(other.name_)),
+      output_(std::move(other.output_)),
+      began_ns_(other.began_ns_) {}
+
+Job::~Job() {
+  if (pid_ == 0) return;
+  kill(-pid_, SIGKILL);
+  while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+Result<Job> Job::start(const Words& command, const Run& run, const std::string& role) {
+  const int64_t began = monotonic_ns();
+  const std::string output = run.folder + "/" + role;
+  DIO_ASSIGN(const pid_t pid, spawn(command, output + ".out", output + ".err"));
+  Job job(pid, printable(command[0]), output);
+  job.began_ns_ = began;
+  return job;
+}
+
+Result<bool> Job::await_file(const std::string& path) const {
+  for (siginfo_t ended{}; access(path.c_str(), F_OK) != 0;) {
+    if (ended.si_pid != 0) return false;
+    waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (usleep(50'000) != 0) return interrupted();
+  }
+  return true;
+}
+
+void Job::signal(int number) const { kill(pid_, number); }
+
+Result<std::string> Job::finish(Usage* usage, bool signalled) {
+  int status = 0;
+  rusage used{};
+  if (wait4(pid_, &status, 0, &used) < 0)
+    return errno == EINTR ? interrupted() : os_error(errno, "cannot wait for " + name_);
+  pid_ = 0;
+  const auto ns = [](timeval time) { return time.tv_sec * kSecond + time.tv_usec * kMicrosecond; };
+  if (usage != nullptr) {
+    *usage = {monotonic_ns() - began_ns_, ns(used.ru_utime) + ns(used.ru_stime),
+              static_cast<uint64_t>(used.ru_maxrss) * kKiB};
+  }
+  if (status == 0 || signalled) return read_file(output_ + ".out", kOutputLimit);
 
   const std::string end = WIFSIGNALED(status) ? fmt::format("killed by signal {}", WTERMSIG(status))
                                               : fmt::format("exit status {}", WEXITSTATUS(status));
-  return Error{.context = printable(command[0]) + " failed", .cause = end + last_lines(err)};
+  return Error{.context = name_ + " failed", .cause = end + last_lines(output_ + ".err")};
+}
+
+Result<std::string> output_of(const Words& command, const Run& run, Usage* usage) {
+  DIO_ASSIGN(Job job, Job::start(command, run));
+  return job.finish(usage);
+}
+
+Result<> put_file(const std::string& path, std::string_view text) {
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+  if (!file) return os_error(errno, "cannot write " + printable(path));
+  return write_all(file.get(), text);
 }
 
 }  // namespace dio::bench

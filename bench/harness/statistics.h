@@ -1,6 +1,7 @@
 // Summing up repeated measurements.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,10 +14,18 @@ struct Spread {
   double max = 0;
 };
 
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
 std::string to_json(const Spread& spread);
 
 // All zero for no samples.
 Spread spread_of(std::vector<double> samples);
+
+// Holds the true median with at least 95% confidence, whatever the distribution. That takes six samples or more.
+std::optional<Interval> confidence_of(std::vector<double> samples);
 
 // These compare each sample with the baseline of the same round, so that a machine whose speed drifts between rounds
 // does not blur the result. A round that only one side has is left out.

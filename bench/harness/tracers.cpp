@@ -2,83 +2,86 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "harness/peers.h"
 
 namespace dio::bench {
 namespace {
 
-// A question mark lets strace pass over a call that this architecture lacks.
-constexpr const char* kStorageCalls =
-    "trace=read,pread64,readv,write,pwrite64,writev,fsync,fdatasync,readahead,?creat,?open,openat,close,lseek,"
-    "truncate,ftruncate,?rename,?renameat,renameat2,?unlink,unlinkat,?readlink,readlinkat,?stat,?lstat,fstat,fstatfs,"
-    "newfstatat,getxattr,lgetxattr,fgetxattr,setxattr,lsetxattr,fsetxattr,listxattr,llistxattr,flistxattr,"
-    "removexattr,lremovexattr,fremovexattr,?mknod,mknodat";
-
-Words no_prefix(const Run&) { return {}; }
-
-Words strace_prefix(const Run& run) {
-  return {"strace", "--seccomp-bpf", "-f", "-ttt", "-T", "-y", "-e", kStorageCalls, "-o", trace_path(run), "--"};
+Words record(const Run& run, const Words& options, const Words& traced) {
+  Words command = {run.setup.dio_trace, "record", "-o", run.trace()};
+  command.insert(command.end(), options.begin(), options.end());
+  command.emplace_back("--");
+  command.insert(command.end(), traced.begin(), traced.end());
+  return command;
 }
 
-// strace holds each call until it has written it, so it loses none. Signals, exits and the second half of a call that
-// another thread cut in two have no name after the thread and time.
-Result<EventCounts> strace_count(const Run& run) {
-  DIO_ASSIGN(const std::string output,
-             output_of({"env", "LC_ALL=C", "grep", "-acE", "^[0-9]+ +[0-9.]+ [a-z]", trace_path(run)}, run));
-  const auto calls = parse_integer<uint64_t>(trim(output));
-  if (!calls) return Error{.context = "cannot count strace's lines", .cause = "grep printed no number"};
-  return EventCounts{.kept = *calls};
+Words alone(const Run&, const Words& traced) { return traced; }
+
+Words under_floor(const Run& run, const Words& traced) {
+  Words command = traced;
+  command.insert(command.begin(), run.setup.helper("dio-bench-floor"));
+  return command;
 }
 
-// perf needs tracefs. Mounting it in a namespace of its own leaves the machine as it was.
-Words perf_prefix(const Run& run) {
-  constexpr const char* kScript =
-      "mountpoint -q /sys/kernel/tracing || mount -t tracefs tracefs /sys/kernel/tracing || exit\n"
-      "exec perf record -m 16M -e raw_syscalls:sys_enter,raw_syscalls:sys_exit "
-      "--no-buildid --no-buildid-cache --no-bpf-event \"$@\"";
-  return {"unshare", "-m", "sh", "-c", kScript, "perf", "-o", trace_path(run), "--"};
+Words to_file(const Run& run, const Words& traced) { return record(run, {}, traced); }
+
+Words to_backend(const Run& run, const Words& traced) {
+  return record(run, {"--es", run.setup.backend, "--name", shipped_name(run)}, traced);
 }
 
-Words dio_trace_prefix(const Run& run) { return {run.programs.dio_trace, "record", "-o", trace_path(run), "--"}; }
-
-Words dio_guard_prefix(const Run& run) {
-  return {run.programs.dio_trace, "record", "-o", trace_path(run), "--guard", run.programs.policy, "--"};
+Words guarded(const Run& run, const Words& traced) {
+  return record(run, {"--guard", run.setup.helper("deny.toml")}, traced);
 }
 
-Words dio_guard_only_prefix(const Run& run) {
-  return {run.programs.dio_trace, "record", "-o", trace_path(run), "--guard", run.programs.policy, "-e", "none", "--"};
+Words only_guarded(const Run& run, const Words& traced) {
+  return record(run, {"--guard", run.setup.helper("deny.toml"), "-e", "none"}, traced);
 }
 
-Result<EventCounts> dio_trace_count(const Run& run) {
-  DIO_ASSIGN(const std::string output, output_of({run.programs.dio_trace, "summary", trace_path(run), "--json"}, run));
+Result<EventCounts> count_trace(const Run& run) {
+  DIO_ASSIGN(const std::string output, output_of({run.setup.dio_trace, "summary", run.trace(), "--json"}, run));
   simdjson::dom::parser parser;
   const auto summary = parser.parse(output);
   EventCounts counts;
-  if (summary["events"].get(counts.kept) != simdjson::SUCCESS ||
-      summary["lost"].get(counts.lost) != simdjson::SUCCESS) {
-    return Error{.context = "cannot read dio-trace's summary", .cause = "it has no counts named events and lost"};
+  for (const auto& [name, count] : {std::pair{"events", &counts.kept},
+                                    {"lost", &counts.lost},
+                                    {"events_on_files", &counts.on_files},
+                                    {"events_on_files_with_path", &counts.with_path}}) {
+    if (summary[name].get(*count) != simdjson::SUCCESS) {
+      return Error{.context = "cannot read dio-trace's summary", .cause = std::string("it has no count named ") + name};
+    }
   }
   return counts;
 }
 
-constexpr Tracer kUntraced = {.name = "none", .prefix = no_prefix};
+constexpr Tracer kUntraced = {.name = "none", .command = alone};
 constexpr std::array kTracers = {
-    Tracer{.name = "dio-trace", .prefix = dio_trace_prefix, .count = dio_trace_count},
-    Tracer{.name = "dio-guard", .prefix = dio_guard_prefix, .count = dio_trace_count},
-    Tracer{.name = "dio-guard-only", .prefix = dio_guard_only_prefix},
-    Tracer{.name = "perf-record", .prefix = perf_prefix},
-    Tracer{.name = "strace", .prefix = strace_prefix, .count = strace_count},
+    Tracer{.name = "dio-trace", .command = to_file, .count = count_trace},
+    Tracer{.name = "dio-trace-es", .command = to_backend, .count = count_trace, .ships = true},
+    Tracer{.name = "dio-guard", .command = guarded, .count = count_trace, .usual = false},
+    Tracer{.name = "dio-guard-only", .command = only_guarded, .usual = false},
+    Tracer{.name = "floor", .command = under_floor},
+    Tracer{.name = "perf-record", .program = "perf", .command = under_perf_record, .count = count_perf_record},
+    Tracer{
+        .name = "bpftrace", .program = "bpftrace", .command = under_bpftrace, .count = count_bpftrace, .slowness = 4},
+    Tracer{.name = "perf-trace",
+           .program = "perf",
+           .command = under_perf_trace,
+           .count = count_perf_trace,
+           .slowness = 10},
+    Tracer{.name = "strace", .program = "strace", .command = under_strace, .count = count_strace, .slowness = 25},
 };
 
 }  // namespace
 
-std::string trace_path(const Run& run) { return run.folder + "/trace"; }
-
 const Tracer& untraced() { return kUntraced; }
 std::span<const Tracer> tracers() { return kTracers; }
+const Tracer& find_tracer(std::string_view name) { return *std::ranges::find(kTracers, name, &Tracer::name); }
+
+std::string shipped_name(const Run& run) { return to_lower(run.folder.substr(run.folder.rfind('/') + 1)); }
 
 }  // namespace dio::bench

@@ -11,10 +11,10 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <thread>
 
 #include "base/fd.h"
 #include "dio/bulk.h"
+#include "harness/sink.h"
 
 namespace {
 
@@ -22,7 +22,6 @@ constexpr size_t kDocumentBytes = 400;
 constexpr size_t kBatchDocuments = 4700;  // about the client's 2 MiB
 constexpr size_t kBatches = 60;
 constexpr size_t kRounds = 9;
-constexpr std::string_view kItem = R"({"create":{"status":201}})";
 
 enum class Way : uint8_t { kClient, kClientCurl, kSend, kRegistered, kZeroCopy, kZeroCopyRegistered, kSqpoll };
 constexpr std::array kNames = {"client, io_uring", "client, libcurl",       "bare sendmsg", "registered buffer",
@@ -30,32 +29,6 @@ constexpr std::array kNames = {"client, io_uring", "client, libcurl",       "bar
 
 void need(bool worked, std::string_view what) {
   if (!worked) throw std::runtime_error(fmt::format("cannot {}", what));
-}
-
-std::string reply_for(size_t documents) {
-  std::string items;
-  for (size_t n = 0; n < documents; ++n) items.append(n > 0 ? "," : "").append(kItem);
-  const std::string body = R"({"items":[)" + items + "]}";
-  return fmt::format("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{}", body.size(), body);
-}
-
-// Knows only the requests that this program makes.
-void discard(const dio::Fd& socket) {
-  std::vector<char> buffer(1 << 18);
-  for (std::string head;; head.clear()) {
-    for (char byte = 0; !head.ends_with("\r\n\r\n"); head += byte) {
-      if (read(socket.get(), &byte, 1) != 1) return;
-    }
-    size_t lines = 0;
-    for (size_t left = std::stoul(head.substr(head.find("Content-Length:") + 15)); left > 0;) {
-      const ssize_t got = read(socket.get(), buffer.data(), std::min(left, buffer.size()));
-      if (got <= 0) return;
-      lines += static_cast<size_t>(std::count(buffer.begin(), buffer.begin() + got, '\n'));
-      left -= static_cast<size_t>(got);
-    }
-    const std::string reply = reply_for(lines / 2);
-    if (send(socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL) < 0) return;
-  }
 }
 
 void through_client(Way way, const sockaddr_in& sink, const std::string& document) {
@@ -109,7 +82,7 @@ void through_ring(Way way, const sockaddr_in& sink, const std::string& document)
       fmt::format("POST /_bulk HTTP/1.1\r\nContent-Length: {}\r\n\r\n", lines.size() * kBatchDocuments);
   const size_t head = request.size();
   request.resize(head + (lines.size() * kBatchDocuments));
-  std::string reply = reply_for(kBatchDocuments);
+  std::string reply = dio::bench::Sink::reply_for(kBatchDocuments);
 
   const dio::Fd socket(::socket(AF_INET, SOCK_STREAM, 0));
   need(connect(socket.get(), reinterpret_cast<const sockaddr*>(&sink), sizeof sink) == 0, "connect");
@@ -139,19 +112,19 @@ double cpu_ns() {
 
 // The sink ends when this process does.
 sockaddr_in start_sink() {
-  const dio::Fd listener(socket(AF_INET, SOCK_STREAM, 0));
-  sockaddr_in sink{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof sink;
-  auto* address = reinterpret_cast<sockaddr*>(&sink);
-  need(bind(listener.get(), address, size) == 0 && listen(listener.get(), 16) == 0 &&
-           getsockname(listener.get(), address, &size) == 0,
-       "listen on loopback");
-  const pid_t child = fork();
-  need(child >= 0, "fork");
-  if (child > 0) return sink;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  while (dio::Fd socket{accept(listener.get(), nullptr, nullptr)}) std::thread(discard, std::move(socket)).detach();
-  _exit(1);
+  std::array<int, 2> ends{};
+  need(pipe(ends.data()) == 0, "make a pipe");
+  uint16_t port = 0;
+  if (fork() == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const auto sink = dio::bench::Sink::start();
+    if (sink) port = (*sink)->port();
+    if (write(ends[1], &port, sizeof port) > 0) pause();
+    _exit(1);
+  }
+  close(ends[1]);
+  need(read(ends[0], &port, sizeof port) == sizeof port && port != 0, "listen on loopback");
+  return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }
 
 }  // namespace

@@ -51,3 +51,10 @@ compile() {
   in_turn "$DIO_ROOT/build/$preset" \
     cmake --build "$DIO_ROOT/build/$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target "$@"}
 }
+
+# A port that no socket uses, below those that the kernel hands out.
+unused_port() {
+  local port=$((20000 + RANDOM % 10000))
+  while grep -qsi "$(printf ':%04x ' "$port")" /proc/net/tcp /proc/net/tcp6; do port=$((port + 1)); done
+  echo "$port"
+}

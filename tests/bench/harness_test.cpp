@@ -37,20 +37,68 @@ class Harness : public testing::Test {
 
 uint64_t count_at(simdjson::dom::element root, std::string_view pointer) { return root.at_pointer(pointer); }
 
-TEST_F(Harness, StraceSeesEveryPread) {
-  DIO_NEEDS(installed("strace"), "strace");
-  const auto pread = results({"-w", "pread", "-t", "strace", "-n", "1000", "-r", "2"});
-  EXPECT_EQ(count_at(pread, "/calls"), 1000U);
-  EXPECT_EQ(count_at(pread, "/rounds"), 2U);
-  // Loading the program takes a few calls more.
-  EXPECT_THAT(count_at(pread, "/tracers/1/events"), testing::AllOf(testing::Ge(2000U), testing::Lt(2400U)));
+// Loading the programs, and looking at the tracer's memory, take some calls more.
+auto about(uint64_t calls) { return testing::AllOf(testing::Ge(calls), testing::Lt(calls + 900)); }
+
+TEST_F(Harness, EveryTracerAccountsForEveryPread) {
+  DIO_NEEDS(geteuid() == 0 && installed("strace") && installed("perf") && installed("bpftrace"),
+            "root, strace, perf and bpftrace");
+  const TempDir saved;
+  const auto pread = results({"-w", "pread", "-n", "2000", "-r", "1", "--save", saved.path()});
+  EXPECT_EQ(count_at(pread, "/calls"), 2000U);
+  std::vector<std::string> names;
+  for (const simdjson::dom::element tracer : pread["tracers"]) {
+    const std::string& name = names.emplace_back(std::string_view(tracer["name"]));
+    if (name == "none" || name == "floor") continue;
+    SCOPED_TRACE(name);
+    EXPECT_THAT(count_at(tracer, "/events") + count_at(tracer, "/lost"), about(2000));
+    EXPECT_GT(count_at(tracer, "/cpu_ns"), 0U);
+    EXPECT_GT(count_at(tracer, "/peak_bytes"), 1U << 20);
+    if (name == "dio-trace" || name == "strace") {
+      EXPECT_THAT(count_at(tracer, "/with_path"), about(2000));
+    }
+    EXPECT_THAT(get_file(saved / "results.svg"), HasSubstr(">" + name + "<"));
+  }
+  EXPECT_THAT(names,
+              testing::ElementsAre("none", "dio-trace", "floor", "perf-record", "bpftrace", "perf-trace", "strace"));
 }
 
-TEST_F(Harness, DioTraceKeepsEveryPread) {
-  DIO_NEEDS(geteuid() == 0 && std::filesystem::exists(build_path("dio-trace")), "root and a built dio-trace");
-  const auto pread = results({"-w", "pread", "-t", "dio-trace", "-n", "1000", "-r", "2"});
-  EXPECT_THAT(count_at(pread, "/tracers/1/events"), testing::AllOf(testing::Ge(2000U), testing::Lt(2400U)));
-  EXPECT_EQ(count_at(pread, "/tracers/1/lost"), 0U);
+TEST_F(Harness, EachWorkloadDoesTheOperationsAskedFor) {
+  DIO_NEEDS(geteuid() == 0 && installed("fio") && installed("redis-server"), "root, fio and redis-server");
+  for (const std::string workload : {"pread-all", "bystander", "redis", "fio-psync", "fio-uring"}) {
+    const auto figures = results({"-w", workload, "-t", "dio-trace", "-n", "4000", "-r", "1"});
+    EXPECT_EQ(count_at(figures, "/operations"), 4000U) << workload;
+    if (workload == "bystander") continue;
+    EXPECT_GE(count_at(figures, "/tracers/1/events"), 4000U) << workload;
+  }
+}
+
+TEST_F(Harness, TakesACommandOfTheUsersOwn) {
+  DIO_NEEDS(installed("strace"), "strace");
+  const Finished finished = run(
+      command({"--json", "-t", "strace", "-r", "1", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=500"}));
+  simdjson::dom::parser parser;
+  EXPECT_THAT(count_at(parser.parse(finished.out), "/workloads/0/tracers/1/events"), about(1000)) << finished.err;
+  EXPECT_THAT(run(command({"-t", "strace", "--", "sh", "-c", "exit 3"})).err, HasSubstr("exit status 3"));
+}
+
+TEST_F(Harness, ChecksGiveAVerdictForEachTarget) {
+  DIO_NEEDS(geteuid() == 0, "root");
+  const Finished finished = run(command({"-c", "flood,memory,start,summary,sink", "-n", "300", "-r", "1"}));
+  ASSERT_EQ(finished.status, 0) << finished.err;
+  for (const char* line :
+       {"met +every core.* 0 lost of", "ten times the events.*MiB, then", "ten times the files",
+        "undecided +record -- true", "undecided +summary", "undecided +export to a sink", "ns with libcurl"}) {
+    EXPECT_THAT(finished.out, ContainsRegex(line));
+  }
+  EXPECT_THAT(run(command({"-c", "backend"})).err, HasSubstr("--es URL"));
+}
+
+TEST(Parts, EachRunsOnInputThatItAccepts) {
+  const Finished finished = run({build_path("bench/dio-bench-parts"), "--benchmark_min_time=0.001"});
+  ASSERT_EQ(finished.status, 0) << finished.err;
+  EXPECT_THAT(finished.out,
+              ContainsRegex("ring_decoding.*block_encoding.*block_reading.*json_enc.*bulk_ass.*reply_parsing"));
 }
 
 TEST_F(Harness, DioTraceKeepsEveryRequestOfTheRingWorkloads) {
@@ -59,7 +107,7 @@ TEST_F(Harness, DioTraceKeepsEveryRequestOfTheRingWorkloads) {
     const auto ring = results({"-w", workload, "-t", "dio-trace,dio-guard,dio-guard-only", "-n", "1000", "-r", "1"});
     EXPECT_EQ(count_at(ring, "/calls"), 1000U);
     for (const char* events : {"/tracers/1/events", "/tracers/2/events"}) {
-      EXPECT_THAT(count_at(ring, events), testing::AllOf(testing::Ge(1000U), testing::Lt(1400U))) << workload;
+      EXPECT_THAT(count_at(ring, events), about(1000)) << workload;
     }
   }
 }
@@ -67,7 +115,7 @@ TEST_F(Harness, DioTraceKeepsEveryRequestOfTheRingWorkloads) {
 TEST_F(Harness, ReadersAreMeasuredOnARealRecording) {
   DIO_NEEDS(geteuid() == 0 && std::filesystem::exists(build_path("dio-trace")), "root and a built dio-trace");
   const auto files = results({"--readers", "-w", "files", "-n", "900", "-r", "1"});
-  EXPECT_THAT(count_at(files, "/events"), testing::AllOf(testing::Ge(900U), testing::Lt(1200U)));
+  EXPECT_THAT(count_at(files, "/events"), about(900));
   EXPECT_EQ(std::string_view(files.at_pointer("/readers/1/name")), "report");
   EXPECT_GT(count_at(files, "/readers/1/peak_bytes"), 1U << 20);
 }
@@ -83,7 +131,7 @@ TEST_F(Harness, InterleavesPerfWithTheBaseline) {
   DIO_NEEDS(geteuid() == 0 && run({"perf", "--version"}).status == 0, "root and perf");
   const Finished finished = run(command({"-w", "pread", "-t", "perf-record", "-n", "1000", "-r", "2"}));
   ASSERT_EQ(finished.status, 0) << finished.err;
-  EXPECT_THAT(finished.err, ContainsRegex("1 of 2, none.*1 of 2, perf-record.*2 of 2, perf-record.*2 of 2, none"));
+  EXPECT_THAT(finished.err, ContainsRegex("1, none.*1, perf-record.*2, perf-record.*2, none"));
   EXPECT_THAT(finished.out, ContainsRegex("perf-record .*[0-9]x "));
 }
 

@@ -1,0 +1,110 @@
+#include "harness/checks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/clock.h"
+#include "base/errors.h"
+#include "base/units.h"
+
+namespace dio::bench {
+namespace {
+
+Result<Sample> record(const Plan& plan, const Workload& workload, uint64_t operations) {
+  Sample sample;
+  DIO_TRY(in_new_folder(plan.setup, operations, [&](Run& run) -> Result<> {
+    DIO_ASSIGN(sample, take_sample(workload, find_tracer("dio-trace"), run));
+    return {};
+  }));
+  return sample;
+}
+
+Result<Verdicts> check_flood(const Plan& plan) {
+  Workload flood = find_workload("pread-all");
+  flood.command = [](const Run& run) { return flood_command(run, 60); };
+  DIO_ASSIGN(const Sample sample, record(plan, flood, plan.operations.value_or(UINT64_MAX)));
+  const EventCounts& events = *sample.events;
+  return Verdicts{
+      {"every core calling flat out for " + format_duration(static_cast<uint64_t>(sample.timing.elapsed_ns)),
+       "none lost", fmt::format("{} lost of {}", format_count(events.lost), format_count(events.kept + events.lost)),
+       met_if(events.lost == 0)}};
+}
+
+// The workloads go round all of every ring, whose pages are resident only once they are used.
+Result<Verdicts> check_memory(const Plan& plan) {
+  constexpr uint64_t kMost = 128 * kMiB;
+  Verdicts verdicts;
+  for (const auto& [name, usual, what] : {std::tuple{"pread-all", 1'000'000, "events"}, {"files", 30'000, "files"}}) {
+    const uint64_t operations = plan.operations.value_or(usual);
+    DIO_ASSIGN(const Sample few, record(plan, find_workload(name), operations));
+    DIO_ASSIGN(const Sample many, record(plan, find_workload(name), 10 * operations));
+    const uint64_t before = few.footprint->peak_bytes;
+    const uint64_t after = many.footprint->peak_bytes;
+    verdicts.push_back({fmt::format("tracer's memory, and with ten times the {}", what), "at most 128 MiB, within 5%",
+                        fmt::format("{}, then {}", format_size(before), format_size(after)),
+                        met_if(std::max(before, after) <= kMost && after <= before + before / 20)});
+  }
+  return verdicts;
+}
+
+Result<std::vector<double>> time_rounds(const Words& command, const Run& run, size_t rounds) {
+  std::vector<double> times(rounds);
+  for (double& time : times) {
+    Usage usage;
+    DIO_TRY(output_of(command, run, &usage));
+    time = static_cast<double>(usage.elapsed_ns);
+  }
+  return times;
+}
+
+Result<Verdicts> check_start(const Plan& plan) {
+  Verdicts verdicts;
+  DIO_TRY(in_new_folder(plan.setup, 0, [&](const Run& run) -> Result<> {
+    DIO_ASSIGN(const auto times,
+               time_rounds(find_tracer("dio-trace").command(run, {"true"}), run, plan.rounds.value_or(21)));
+    const auto as_time = [](double ns) { return format_duration(static_cast<uint64_t>(ns)); };
+    verdicts.push_back(judge("record -- true", times, {300 * kMillisecond, true, as_time}));
+    return {};
+  }));
+  return verdicts;
+}
+
+Result<Verdicts> check_summary(const Plan& plan) {
+  return with_recording(plan, 10'000'000, [&](const Run& run, uint64_t events) -> Result<Verdicts> {
+    DIO_ASSIGN(auto rates, time_rounds({plan.setup.dio_trace, "summary", run.trace()}, run, plan.rounds.value_or(9)));
+    for (double& rate : rates) rate = static_cast<double>(events) * kSecond / rate;
+    Verdicts verdicts;
+    verdicts.push_back(judge("summary, in events", rates, {10'000'000, false, as_rate}));
+    return verdicts;
+  });
+}
+
+constexpr std::array kChecks = {
+    Check{"flood", "every core makes preads for 60 s, with default buffers", check_flood},
+    Check{"memory", "the tracer's memory with ten times the events, and the files", check_memory},
+    Check{"start", "record -- true", check_start},
+    Check{"summary", "summary of 10,000,000 events", check_summary},
+    Check{"sink", "export to a server that discards, through io_uring and through libcurl", check_sink},
+    Check{"backend", "export to a real backend, against sending the same requests from memory", check_backend, true},
+};
+
+}  // namespace
+
+std::span<const Check> checks() { return kChecks; }
+
+std::string as_rate(double per_second) { return format_count(static_cast<uint64_t>(per_second / 1000) * 1000) + "/s"; }
+
+Result<Verdicts> with_recording(const Plan& plan, uint64_t preads,
+                                const std::function<Result<Verdicts>(const Run&, uint64_t)>& body) {
+  Verdicts verdicts;
+  DIO_TRY(in_new_folder(plan.setup, plan.operations.value_or(preads), [&](Run& run) -> Result<> {
+    DIO_ASSIGN(const Sample sample, take_sample(find_workload("pread"), find_tracer("dio-trace"), run));
+    DIO_ASSIGN(verdicts, body(run, sample.events->kept));
+    return {};
+  }));
+  return verdicts;
+}
+
+}  // namespace dio::bench
