@@ -111,16 +111,21 @@ Result<bool> Job::await_file(const std::string& path) const {
 void Job::signal(int number) const { kill(pid_, number); }
 
 Result<std::string> Job::finish(Usage* usage, bool signalled) {
-  int status = 0;
-  rusage used{};
-  if (wait4(pid_, &status, 0, &used) < 0)
+  siginfo_t ended{};
+  if (waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOWAIT) < 0) {
     return errno == EINTR ? interrupted() : os_error(errno, "cannot wait for " + name_);
-  pid_ = 0;
-  const auto ns = [](timeval time) { return time.tv_sec * kSecond + time.tv_usec * kMicrosecond; };
-  if (usage != nullptr) {
-    *usage = {monotonic_ns() - began_ns_, ns(used.ru_utime) + ns(used.ru_stime),
-              static_cast<uint64_t>(used.ru_maxrss) * kKiB};
   }
+  Usage used{.elapsed_ns = monotonic_ns() - began_ns_};
+  // Once it is reaped, its time is known only together with its children's.
+  clockid_t clock = 0;
+  if (timespec cpu{}; clock_getcpuclockid(pid_, &clock) == 0 && clock_gettime(clock, &cpu) == 0) {
+    used.cpu_ns = cpu.tv_sec * kSecond + cpu.tv_nsec;
+  }
+  int status = 0;
+  rusage resources{};
+  wait4(std::exchange(pid_, 0), &status, 0, &resources);
+  used.peak_bytes = static_cast<uint64_t>(resources.ru_maxrss) * kKiB;
+  if (usage != nullptr) *usage = used;
   if (status == 0 || signalled) return read_file(output_ + ".out", kOutputLimit);
 
   const std::string end = WIFSIGNALED(status) ? fmt::format("killed by signal {}", WTERMSIG(status))

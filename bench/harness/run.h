@@ -39,7 +39,7 @@ Result<> in_new_folder(const Setup& setup, uint64_t operations, const std::funct
 
 struct Usage {
   int64_t elapsed_ns = 0;
-  int64_t cpu_ns = 0;       // with its descendants
+  int64_t cpu_ns = 0;       // its own, without its children's
   uint64_t peak_bytes = 0;  // resident
 };
 

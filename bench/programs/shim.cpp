@@ -1,10 +1,9 @@
 // Stands between a tracer and a workload, to tell their costs apart: dio-bench-shim FOLDER
 //
-// It runs the words in FOLDER/command, and then writes to FOLDER/usage the time and processor time that they took, and
+// It runs the words in FOLDER/command, and then writes to FOLDER/usage the time that they took, and
 // its parent's peak memory. If FOLDER/driven exists, it makes FOLDER/ready, and ends the command, which may be empty,
 // once there is a FOLDER/release.
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,13 +60,10 @@ int stand_between(const std::string& folder) {
     if (child != 0) kill(child, SIGTERM);
   }
   int status = 0;
-  rusage used{};
-  if (child != 0) wait4(child, &status, 0, &used);
+  if (child != 0) waitpid(child, &status, 0);
   const int64_t elapsed = monotonic_ns() - began;
-  const auto ns = [](timeval time) { return time.tv_sec * kSecond + time.tv_usec * kMicrosecond; };
   if (status != 0) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  std::ofstream(folder + "/usage") << elapsed << ' ' << ns(used.ru_utime) + ns(used.ru_stime) << ' '
-                                   << peak_bytes_of(tracer);
+  std::ofstream(folder + "/usage") << elapsed << ' ' << peak_bytes_of(tracer);
   return 0;
 }
 

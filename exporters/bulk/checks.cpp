@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/errors.h"
+#include "base/escape.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "bulk/answers.h"
@@ -45,12 +46,11 @@ Result<> check_header(std::string_view line) {
 
 // Points `text` at a form that can stand in a JSON string, made in `buffer` only if need be. False if it is not UTF-8.
 bool escape(std::string_view& text, std::string& buffer) {
-  const auto plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(text, plain)) return true;
+  if (plain_prefix(text) == text.size()) return true;
   if (!is_utf8(text)) return false;
   buffer.clear();
   for (const char& c : text) {
-    if (plain(c) || static_cast<unsigned char>(c) >= 0x80) {
+    if (plain_prefix({&c, 1}) == 1 || static_cast<unsigned char>(c) >= 0x80) {
       buffer += c;
     } else {
       buffer += "\\u00" + to_hex({&c, 1});

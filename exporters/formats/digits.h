@@ -20,7 +20,8 @@ void append_number(std::string& out, T value) {
 template <size_t Count, unsigned Base = 10>
 void append_digits(std::string& out, uint64_t value) {
   std::array<char, Count> digits;
-  for (size_t place = Count; place-- > 0; value /= Base) digits[place] = "0123456789abcdef"[value % Base];
+  digits.fill('0');
+  for (size_t place = Count; value != 0 && place-- > 0; value /= Base) digits[place] = "0123456789abcdef"[value % Base];
   out.append(digits.data(), Count);
 }
 

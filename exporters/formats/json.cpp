@@ -115,14 +115,29 @@ void JsonEncoder::append(std::string& out, const Event& event) {
   close_object(out, action);
   if (event.failed() || event.restarted()) out += error_member(event.ret);
 
-  append_process(out, event);
+  if (std::ranges::any_of(event.args, [](const Argument& each) { return parameter(each.id).group == "process"; })) {
+    append_process(out, event);
+  } else {
+    out += threads_.of(*event.thread, event.thread->tid, [&](std::string& members) {
+      members.clear();
+      append_process(members, {.thread = event.thread});
+    });
+  }
+  std::string_view details;
   if (event.file != nullptr) {
-    const size_t file = open_object(out, R"("file":{)");
-    put_identity(out, *event.file);
-    close_object(out, file);
+    const FileMembers& file = files_.of(*event.file, event.file->tag, [&](FileMembers& members) {
+      members.identity.clear();
+      members.details.clear();
+      const size_t object = open_object(members.identity, R"("file":{)");
+      put_identity(members.identity, *event.file);
+      close_object(members.identity, object);
+      put_details(members.details, *event.file, R"("file_tag":")");
+    });
+    out += file.identity;
+    details = file.details;
   }
   out += host_;
-  append_dio(out, event);
+  append_dio(out, event, details);
   out.back() = '}';
 }
 
@@ -158,7 +173,7 @@ void JsonEncoder::append_process(std::string& out, const Event& event) {
   }
 }
 
-void JsonEncoder::append_dio(std::string& out, const Event& event) {
+void JsonEncoder::append_dio(std::string& out, const Event& event, std::string_view file_details) {
   const size_t dio = open_object(out, kinds_[event.call->id]);
   if (event.has(Event::kHasResult)) put_number(out, R"("ret":)", event.ret);
   if (event.has(Event::kHasFd)) put_number(out, R"("fd":)", event.fd);
@@ -171,7 +186,7 @@ void JsonEncoder::append_dio(std::string& out, const Event& event) {
   if (event.restarted()) out += R"("restart":true,)"sv;
   if (event.has(Event::kUnfinished)) out += R"("unfinished":true,)"sv;
   if (event.has(Event::kCompletionUnseen)) out += R"("completion_unseen":true,)"sv;
-  if (event.file != nullptr) put_details(out, *event.file, R"("file_tag":")");
+  out += file_details;
   append_request_members(out, event);
   append_args_member(out, event, R"("args":{)");
   close_object(out, dio);

@@ -6,6 +6,7 @@
 
 #include "dio/event.h"
 #include "dio/trace.h"
+#include "formats/fragment_cache.h"
 
 namespace dio {
 
@@ -27,8 +28,13 @@ class JsonEncoder {
   void append_request_members(std::string& out, const Event& event);
 
  private:
+  struct FileMembers {
+    std::string identity;  // the member `file`
+    std::string details;   // those in `dio`
+  };
+
   void append_process(std::string& out, const Event& event);
-  void append_dio(std::string& out, const Event& event);
+  void append_dio(std::string& out, const Event& event, std::string_view file_details);
   void append_arguments(std::string& out, const Event& event, std::string_view group);
   void append_args_member(std::string& out, const Event& event, std::string_view opening);
   const std::string& error_member(int64_t ret);
@@ -38,7 +44,10 @@ class JsonEncoder {
   std::vector<std::string> actions_;  // by Call::id
   std::vector<std::string> kinds_;    // by Call::id: source and category
   std::vector<std::string> errors_;   // by errno, made on first use
-  std::string words_;                 // scratch
+  FragmentCache<Thread, std::string, &Thread::name, &Thread::process_name, &Thread::title, &Thread::container_id>
+      threads_;
+  FragmentCache<File, FileMembers, &File::path, &File::label, &File::filesystem> files_;
+  std::string words_;  // scratch
 };
 
 }  // namespace dio

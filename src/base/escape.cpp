@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -39,8 +40,7 @@ bool steers_terminal(char32_t code) {
 
 // Moves the leading bytes that need no escape anywhere from `name` to `out`. True if something is left.
 bool copy_plain(std::string& out, std::string_view& name) {
-  const auto special = [](char c) { return c < ' ' || c > '~' || c == '\\' || c == '"'; };
-  const auto plain = static_cast<size_t>(std::ranges::find_if(name, special) - name.begin());
+  const size_t plain = plain_prefix(name);
   out.append(name.substr(0, plain));
   name.remove_prefix(plain);
   return !name.empty();
@@ -81,6 +81,20 @@ void append_escaped(std::string& out, std::string_view name, std::string_view ba
 }
 
 }  // namespace
+
+// Eight bytes at a time. A borrow or a carry can only make a word look worse, and the last loop then has a closer look.
+size_t plain_prefix(std::string_view text) {
+  constexpr uint64_t kEach = 0x0101010101010101;
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    const uint64_t outside = word | (word - kEach * ' ') | (word + kEach);
+    const uint64_t special = ((word ^ kEach * '"') - kEach) | ((word ^ kEach * '\\') - kEach);
+    if (((outside | special) & kEach * 0x80) != 0) break;
+  }
+  while (at < text.size() && text[at] >= ' ' && text[at] <= '~' && text[at] != '"' && text[at] != '\\') ++at;
+  return at;
+}
 
 void append_name(std::string& out, std::string_view name) { append_escaped<false>(out, name, R"(\\)"); }
 void append_json_name(std::string& out, std::string_view name) { append_json(out, name, R"(\\\\)"); }

@@ -11,6 +11,9 @@ namespace dio {
 // The escaped name alone, as a JSON parser reads it from an event document.
 void append_name(std::string& out, std::string_view name);
 
+// How many bytes at the start need no escape anywhere: printable ASCII but for the quote and the backslash.
+size_t plain_prefix(std::string_view text);
+
 // A quoted JSON string that holds the escaped name.
 void append_json_name(std::string& out, std::string_view name);
 std::string json_name(std::string_view name);

@@ -15,6 +15,19 @@ namespace {
 
 using testing::HasSubstr;
 
+TEST(Escape, ThePlainPrefixEndsAtAnySpecialByteInAnyPlace) {
+  for (const char filler : {' ', '#', '~', ']'}) {
+    for (int byte = 0; byte < 256; ++byte) {
+      const bool plain = byte >= 0x20 && byte < 0x7f && byte != '"' && byte != '\\';
+      for (size_t place = 0; place < 20; ++place) {
+        std::string text(20, filler);
+        text[place] = static_cast<char>(byte);
+        ASSERT_EQ(plain_prefix(text), plain ? text.size() : place) << byte;
+      }
+    }
+  }
+}
+
 TEST(Units, SizesTakeBinaryAndDecimalUnits) {
   EXPECT_EQ(must(parse_size("4096")), 4096U);
   EXPECT_EQ(must(parse_size("64MiB")), 64 * kMiB);
