@@ -11,7 +11,7 @@ class Installed : public testing::Test {
  protected:
   void SetUp() override {
     DIO_NEEDS(!url.empty(), "opensearch; scripts/test starts it");
-    std::filesystem::copy(test::source_path("examples"), folder / "examples");
+    std::filesystem::copy(test::source_path("examples"), folder / "examples", std::filesystem::copy_options::recursive);
     test::put_file(folder / "lines", document(1) + "\n" + document(2) + "\n" + document(3));
     // The script that `cmake --install` runs, which would also leave a manifest of root's in the build folder.
     shell(R"(sed '/^if(CMAKE_INSTALL_COMPONENT)$/,$d' "$BUILD/cmake_install.cmake" >install.cmake &&
