@@ -136,7 +136,8 @@ launch_server() {
   settings >"$state/settings"
   # A session of its own lets the server outlive the terminal, and lets stop reach the launcher's children.
   (cd "$state/server" && exec setsid "${server_user[@]}" env "$(java_setting)" "${prefix}_TMPDIR=$state/server/tmp" \
-    "${prefix}_JAVA_OPTS=-Xms$heap -Xmx$heap" "bin/$engine" "${options[@]}") </dev/null >"$state/log" 2>&1 9<&- &
+    "${prefix}_JAVA_OPTS=-Xms$heap -Xmx$heap ${DIO_JAVA_OPTIONS:-}" "bin/$engine" "${options[@]}") \
+    </dev/null >"$state/log" 2>&1 9<&- &
   echo "$! $(start_time $!)" >"$state/pid"
 }
 
