@@ -42,7 +42,7 @@ Result<> visit(const std::vector<std::string>& paths, uint64_t calls) {
   for (uint64_t index = 0; index < visits; ++index) {
     const std::string& path = paths[index % paths.size()];
     const Fd file(open(path.c_str(), O_RDONLY));
-    struct stat status {};
+    struct stat status{};
     if (!file || fstat(file.get(), &status) != 0) return os_error(errno, "cannot open " + path);
   }
   fmt::print("{} calls in {} ns\n", visits * kCallsOnFile, monotonic_ns() - began);

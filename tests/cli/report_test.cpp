@@ -15,7 +15,8 @@ class Reporting : public Cli {
  protected:
   // An unsynced-rename of `bytes` at risk.
   void replace(const std::string& path, int64_t bytes) {
-    const File* temporary = make.keep(File{.path = make.keep(path + "~"), .type = FileType::file, .tag = all.size() + 1});
+    const File* temporary =
+        make.keep(File{.path = make.keep(path + "~"), .type = FileType::file, .tag = all.size() + 1});
     all.push_back(make.call("write", bytes, temporary));
     all.push_back(make.call("rename", 0, make.keep(File{.path = temporary->path})));
     all.back().file2 = make.keep(File{.path = make.keep(path)});
@@ -111,7 +112,8 @@ TEST_F(Reporting, KnownFindingsAreAcceptedInTheConfig) {
 }
 
 TEST_F(Reporting, ManyFilesAreGroupedByDirectoryAndNoHarmIsDropped) {
-  for (int index = 0; index < 3000; ++index) replace("/cache/" + std::to_string(index % 600) + "/f" + std::to_string(index), 10);
+  for (int index = 0; index < 3000; ++index)
+    replace("/cache/" + std::to_string(index % 600) + "/f" + std::to_string(index), 10);
   for (int index = 0; index < 5; ++index) replace("/spool/new/" + std::to_string(index), 100 + index);
   replace("/etc/app/config", 1);
   save();

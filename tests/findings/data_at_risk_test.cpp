@@ -92,8 +92,8 @@ TEST_F(Findings, UnreadDataWhenAFollowedFileGoes) {
       {"truncated", [] { return truncate("app.log", 0); }},
       {"renamed", [] { return rename("app.log", "app.log.1"); }},
       {"deleted", [] { return unlink("app.log"); }}};
-  for (const auto& [fate, act] : fates) {
-    const auto findings = found("unread-data", [&act = act] {
+  for (const auto& [fate, action] : fates) {
+    const auto findings = found("unread-data", [&act = action] {
       const int fd = fall_behind();
       as_process("logrotate", [&] { ok(act()); });
       close(fd);
