@@ -18,10 +18,10 @@ class ByteWriter {
  public:
   void number(uint64_t value) {
     constexpr size_t kLongestVarint = 10;
-    uint8_t* const start = room(kLongestVarint);
-    uint8_t* next = start;
-    for (; value >= 0x80; value >>= 7) *next++ = static_cast<uint8_t>(value | 0x80);
-    *next++ = static_cast<uint8_t>(value);
+    Byte* const start = room(kLongestVarint);
+    Byte* next = start;
+    for (; value >= 0x80; value >>= 7) *next++ = static_cast<Byte>(value | 0x80);
+    *next++ = static_cast<Byte>(value);
     size_ += static_cast<size_t>(next - start);
   }
   void raw(std::string_view bytes) {
@@ -38,13 +38,18 @@ class ByteWriter {
   void cut_to(size_t size) { size_ = size; }
 
  private:
-  uint8_t* room(size_t wanted) {
+  // A store through uint8_t could change anything, so the compiler would load the event's fields anew after each.
+  using Byte = char8_t;
+
+  Byte* room(size_t wanted) {
     if (bytes_.size() - size_ < wanted) [[unlikely]]
-      bytes_.resize(std::max(2 * bytes_.size(), size_ + wanted));
+      grow(wanted);
     return bytes_.data() + size_;
   }
+  // Apart, which leaves `number` small enough to inline.
+  [[gnu::noinline]] void grow(size_t wanted) { bytes_.resize(std::max(2 * bytes_.size(), size_ + wanted)); }
 
-  std::vector<uint8_t> bytes_;
+  std::vector<Byte> bytes_;
   size_t size_ = 0;
 };
 
