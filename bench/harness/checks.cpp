@@ -32,21 +32,28 @@ Result<Verdicts> check_flood(const Plan& plan) {
        met_if(events.lost == 0)}};
 }
 
-// The workloads go round all of every ring, whose pages are resident only once they are used.
+Verdict judge_memory(std::string_view what, const Sample& few, const Sample& many) {
+  const uint64_t before = few.footprint->peak_bytes;
+  const uint64_t after = many.footprint->peak_bytes;
+  return {fmt::format("tracer's memory, and with ten times the {}", what), "at most 128 MiB, within 5%",
+          fmt::format("{}, then {}", format_size(before), format_size(after)),
+          met_if(std::max(before, after) <= 128 * kMiB && after <= before + before / 20)};
+}
+
+// Each pair differs in one thing: the files are compared at the same number of events.
 Result<Verdicts> check_memory(const Plan& plan) {
-  constexpr uint64_t kMost = 128 * kMiB;
-  Verdicts verdicts;
-  for (const auto& [name, usual, what] : {std::tuple{"pread-all", 1'000'000, "events"}, {"files", 30'000, "files"}}) {
-    const uint64_t operations = plan.operations.value_or(usual);
-    DIO_ASSIGN(const Sample few, record(plan, find_workload(name), operations));
-    DIO_ASSIGN(const Sample many, record(plan, find_workload(name), 10 * operations));
-    const uint64_t before = few.footprint->peak_bytes;
-    const uint64_t after = many.footprint->peak_bytes;
-    verdicts.push_back({fmt::format("tracer's memory, and with ten times the {}", what), "at most 128 MiB, within 5%",
-                        fmt::format("{}, then {}", format_size(before), format_size(after)),
-                        met_if(std::max(before, after) <= kMost && after <= before + before / 20)});
-  }
-  return verdicts;
+  const uint64_t operations = plan.operations.value_or(1'000'000);
+  DIO_ASSIGN(const Sample few_events, record(plan, find_workload("pread-all"), operations));
+  DIO_ASSIGN(const Sample many_events, record(plan, find_workload("pread-all"), 10 * operations));
+  Workload tenth = find_workload("files");
+  tenth.command = [](const Run& run) {
+    Words command = find_workload("files").command(run);
+    command.emplace_back("10000");
+    return command;
+  };
+  DIO_ASSIGN(const Sample few_files, record(plan, tenth, operations));
+  DIO_ASSIGN(const Sample many_files, record(plan, find_workload("files"), operations));
+  return Verdicts{judge_memory("events", few_events, many_events), judge_memory("files", few_files, many_files)};
 }
 
 Result<std::vector<double>> time_rounds(const Words& command, const Run& run, size_t rounds) {

@@ -59,7 +59,7 @@ Result<int64_t> replay(const std::vector<Sink::Request>& requests, const Run& ru
 Result<> count_and_delete(const Run& run, uint64_t events) {
   DIO_ASSIGN(bulk::Client client, bulk::Client::open({.urls = {run.setup.backend}}));
   DIO_ASSIGN(const std::string count, ask(client, {"GET", "/dio-events-" + shipped_name(run) + "/_count"}));
-  DIO_TRY(output_of({run.setup.dio_trace, "delete", shipped_name(run), "--es", run.setup.backend}, run));
+  DIO_TRY(output_of({run.setup.dio_trace, "delete", "--force", shipped_name(run), "--es", run.setup.backend}, run));
   if (count.find(fmt::format(R"("count":{},)", events)) != std::string::npos) return {};
   return Error{.context = fmt::format("the backend does not hold all {} events", events), .cause = count};
 }

@@ -45,7 +45,7 @@ Result<std::string> run_traced(const Workload& workload, const Tracer& tracer, c
   }
   DIO_ASSIGN(const std::string said, traced.finish(&usage, interrupted));
   if (tracer.ships)
-    DIO_TRY(output_of({run.setup.dio_trace, "delete", shipped_name(run), "--es", run.setup.backend}, run));
+    DIO_TRY(output_of({run.setup.dio_trace, "delete", "--force", shipped_name(run), "--es", run.setup.backend}, run));
   return driver_said.value_or(said);
 }
 

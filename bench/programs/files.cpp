@@ -1,4 +1,4 @@
-// Makes 100,000 empty files under FOLDER, or opens, stats and closes them in turn and prints how long that took.
+// Makes FILES empty files under FOLDER, or opens, stats and closes them in turn and prints how long that took.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -15,13 +15,12 @@
 namespace dio {
 namespace {
 
-constexpr uint64_t kMostFiles = 100'000;
 constexpr uint64_t kFilesInFolder = 1000;
 constexpr uint64_t kCallsOnFile = 3;
 
-std::vector<std::string> name_files(const std::string& folder, uint64_t calls) {
+std::vector<std::string> name_files(const std::string& folder, uint64_t calls, uint64_t files) {
   std::vector<std::string> paths;
-  for (uint64_t index = 0; index < std::min(kMostFiles, calls / kCallsOnFile + 1); ++index) {
+  for (uint64_t index = 0; index < std::min(files, calls / kCallsOnFile + 1); ++index) {
     paths.push_back(fmt::format("{}/part-{}/file-{}", folder, index / kFilesInFolder, index));
   }
   return paths;
@@ -53,12 +52,13 @@ Result<> visit(const std::vector<std::string>& paths, uint64_t calls) {
 }  // namespace dio
 
 int main(int argc, char** argv) {
-  const auto calls = argc == 4 ? dio::parse_integer<uint64_t>(argv[3]) : std::nullopt;
-  if (!calls) {
-    std::fputs("usage: dio-bench-files make|visit FOLDER CALLS\n", stderr);
+  const auto calls = dio::parse_integer<uint64_t>(argc > 3 ? argv[3] : "");
+  const auto files = dio::parse_integer<uint32_t>(argc > 4 ? argv[4] : "100000");
+  if (!calls || !files || *files == 0 || argc > 5) {
+    std::fputs("usage: dio-bench-files make|visit FOLDER CALLS [FILES]\n", stderr);
     return 2;
   }
-  const auto paths = dio::name_files(argv[2], *calls);
+  const auto paths = dio::name_files(argv[2], *calls, *files);
   const auto done = std::string_view(argv[1]) == "make" ? dio::make(paths) : dio::visit(paths, *calls);
   if (!done) fmt::print(stderr, "dio-bench-files: {}\n", done.error().message());
   return done ? 0 : 1;
