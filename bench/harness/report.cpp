@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "analysis/json_object.h"
 #include "base/escape.h"
-#include "base/text.h"
 #include "base/units.h"
 
 namespace dio::bench {
@@ -37,13 +37,6 @@ std::string cost_json(const Cost& cost) {
                         events->on_files, events->with_path, events->bytes);
   }
   return json + "}";
-}
-
-template <class Rows, class Encode>
-std::string json_list(const Rows& rows, Encode encode) {
-  Words items;
-  for (const auto& row : rows) items.push_back(encode(row));
-  return "[" + join(items, ",") + "]";
 }
 
 std::string comparison_json(const Comparison& comparison) {

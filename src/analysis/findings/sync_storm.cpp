@@ -1,7 +1,6 @@
 // A process waits for the device again and again, each time for very little data.
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 
 #include "analysis/findings/detectors.h"
 #include "analysis/findings/tally.h"
@@ -26,7 +25,7 @@ class SyncStorm final : public Detector {
     if (step.action == Action::map) {
       if ((step.number(Arg::map_flags) & MAP_SHARED) != 0) mapped_.get(life.tag) = true;
     } else if (step.action == Action::write) {
-      if (life.writes_through || (step.number(Arg::rw_flags) & (RWF_DSYNC | RWF_SYNC)) != 0) sync(step, step.bytes);
+      if (life.is_synchronous(step)) sync(step, step.bytes);
     } else if (mapped_.find(life.tag) == nullptr) {  // nobody knows how much was written through a mapping
       sync(step, life.unsynced_bytes);
     }

@@ -10,6 +10,10 @@
 
 namespace dio {
 
+bool Life::is_synchronous(const Step& write) const {
+  return writes_through || (write.number(Arg::rw_flags) & (RWF_DSYNC | RWF_SYNC)) != 0;
+}
+
 void Lives::resolve(Step& step) {
   const bool changes_path = step.action == Action::rename || step.action == Action::unlink ||
                             step.action == Action::link || step.action == Action::truncate;
@@ -60,7 +64,7 @@ void Lives::apply(const Step& step) {
     case Action::write:
       if (step.bytes == 0) break;
       life_->last_write = step.mark();
-      if (life_->writes_through || (step.number(Arg::rw_flags) & (RWF_DSYNC | RWF_SYNC)) != 0) {
+      if (life_->is_synchronous(step)) {
         life_->last_sync = step.mark();
       } else {
         life_->unsynced_bytes += step.bytes;
@@ -95,7 +99,6 @@ void Lives::apply_open(const Step& step) {
   const uint64_t flags = step.open_flags();
   if ((flags & O_ACCMODE) != O_RDONLY) {
     life_->writes_through = (flags & O_DSYNC) != 0;  // O_SYNC has this bit too
-    life_->appends = (flags & O_APPEND) != 0;
   }
   // A descriptor's path has its links resolved, and a later rename will name the file as this call did.
   const Argument* given = step.event->find(Arg::path);

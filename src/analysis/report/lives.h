@@ -20,9 +20,11 @@ struct Life {
   bool durable = false;         // see is_durable
   bool synthetic = false;       // see is_synthetic
   bool writes_through = false;  // it was last opened for writing with O_SYNC or O_DSYNC
-  bool appends = false;         // or with O_APPEND
   bool indexed = false;         // it can be found by its path
   bool linked = false;          // it was given another name
+
+  // Whether this write to it waits for the device.
+  bool is_synchronous(const Step& write) const;
 };
 
 class Lives {
