@@ -23,6 +23,9 @@
 #define DIO_FRAME_NAME 64  // bytes
 #define DIO_MAX_TRAFFIC 4096
 #define DIO_MAX_MOUNTED 256
+#define DIO_STACK_BYTES 65536  // of a user stack that is copied
+#define DIO_REGISTERS 17       // in DWARF's order
+#define DIO_SPACE_SLOTS 2048
 
 // What to do for each call
 
@@ -123,6 +126,8 @@ struct dio_throttling {
   __u32 held;           // throtl_grp.service_queue.queued
 };
 
+enum dio_stacks { DIO_STACKS_OFF, DIO_STACKS_SAMPLED, DIO_STACKS_ALL };
+
 struct dio_settings {
   struct dio_plan plans[DIO_SYSCALLS];
   struct dio_plan uring_plans[DIO_URING_OPCODES + 1];
@@ -136,6 +141,7 @@ struct dio_settings {
   __u8 report_denials;
   __u8 follows_waits;
   __u8 names_neighbours;
+  __u8 stacks;                              // dio_stacks
   __u16 overflow_call;                      // as dio_plan.call
   __u16 multishot_call;                     // as dio_plan.call
   __u16 process_calls[DIO_PROCESS_EVENTS];  // as dio_plan.call
@@ -187,6 +193,8 @@ struct dio_control {
   __u64 pid_namespace;
   __u32 pid_level;
   __u32 tracer_tgid;
+
+  __u32 unwinder_parent;  // the tracer's thread that starts the unwinder
 
   __u32 launch_pid;  // traced from its exec on; cleared then
   __u32 scan;        // dio_scan: what the next run of the task iterator does
@@ -267,6 +275,12 @@ enum dio_part {
   DIO_PARTS,
 };
 
+// An event's user stack, which travels apart from it in a struct dio_stack_record.
+struct dio_stack_ref {
+  __u32 id;      // 0 if there was no room for it
+  __u32 weight;  // the call was chosen with a probability of 1 in this; 0 if it was not chosen
+};
+
 enum dio_mode { DIO_INLINE, DIO_POLL, DIO_WORKER };
 
 // Where a request's user_data is among its args.
@@ -292,6 +306,7 @@ struct dio_long_record {
   __u8 lookups[2];
   __u32 root_mount;
   __u32 root_inode;
+  struct dio_stack_ref stack;
   // Of requests, in nanoseconds.
   __u64 completion_delay;
   __u64 link_wait;
@@ -345,6 +360,35 @@ struct dio_file {
   __be16 peer_port;
   __u8 local_address[16];
   __u8 peer_address[16];
+};
+
+// User stacks. These two records have a ring each, so that they never take an event's room.
+
+// It is followed by the top of the stack. A part that was not resident is zeros.
+struct dio_stack_record {
+  __u32 id;
+  __u32 size;
+  __u64 space;       // stands for the process and the files that it has mapped as code
+  __u64 address;     // of the first byte
+  __u64 initial_sp;  // of the process
+  __u64 registers[DIO_REGISTERS];
+};
+
+// One executable mapping of a file. All of a space's come before its first stack. The file's path and its
+// struct dio_file come before this in the record.
+struct dio_mapping_record {
+  __u64 space;
+  __u64 start;
+  __u64 end;
+  __u64 offset;
+  __u64 file_size;
+  __u64 file_version;  // changes when it is written
+  __u64 started_ns;    // of the process
+  __u32 slot;          // a space is not used again once another has taken its slot, unless it is sent again
+  __u32 pid;
+  __u32 parent_pid;
+  __u32 own_pid;  // in its own namespace
+  __u32 uid;
 };
 
 // Waits

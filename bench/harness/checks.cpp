@@ -12,10 +12,11 @@
 namespace dio::bench {
 namespace {
 
-Result<Sample> record(const Plan& plan, const Workload& workload, uint64_t operations) {
+Result<Sample> record(const Plan& plan, const Workload& workload, uint64_t operations,
+                      std::string_view tracer = "dio-trace") {
   Sample sample;
   DIO_TRY(in_new_folder(plan.setup, operations, [&](Run& run) -> Result<> {
-    DIO_ASSIGN(sample, take_sample(workload, find_tracer("dio-trace"), run));
+    DIO_ASSIGN(sample, take_sample(workload, find_tracer(tracer), run));
     return {};
   }));
   return sample;
@@ -56,6 +57,52 @@ Result<Verdicts> check_memory(const Plan& plan) {
   return Verdicts{judge_memory("events", few_events, many_events), judge_memory("files", few_files, many_files)};
 }
 
+constexpr Workload kProcesses{.name = "processes", .command = [](const Run& run) {
+                                return Words{"sh", "-c", R"(for each in $(seq "$0"); do cat /dev/null; done)",
+                                             std::to_string(run.operations)};
+                              }};
+
+Verdict judge_unwinding(std::string_view workload, const Sample& sample) {
+  const double cores = sample.footprint->stack_cores;
+  return {fmt::format("unwinding's CPU on {}", workload), "at most 1% of a core",
+          fmt::format("{:.2f}% over {}", 100 * cores, format_duration(static_cast<uint64_t>(sample.timing.elapsed_ns))),
+          met_if(cores <= 0.01)};
+}
+
+// The runs are long, since the first second of any has most of its stacks and loads its binaries.
+Result<Verdicts> check_stacks(const Plan& plan) {
+  constexpr auto kSizes = std::to_array<std::pair<std::string_view, uint64_t>>({{"pread", 10'000'000},
+                                                                                {"pread-all", 10'000'000},
+                                                                                {"files", 4'500'000},
+                                                                                {"rocksdb", 2'000'000},
+                                                                                {"redis", 800'000},
+                                                                                {"fio-psync", 6'000'000},
+                                                                                {"fio-uring", 6'000'000},
+                                                                                {"uring-copy", 1'000'000},
+                                                                                {"uring-nop", 10'000'000}});
+  Verdicts verdicts;
+  for (const auto& [name, operations] : kSizes) {
+    DIO_ASSIGN(const Sample sample, record(plan, find_workload(name), plan.operations.value_or(operations)));
+    verdicts.push_back(judge_unwinding(name, sample));
+  }
+  const uint64_t processes = plan.operations ? *plan.operations / 100 + 10 : 20'000;
+  DIO_ASSIGN(const Sample few, record(plan, kProcesses, processes / 10));
+  DIO_ASSIGN(const Sample many, record(plan, kProcesses, processes));
+  verdicts.push_back(judge_unwinding(format_count(processes) + " short processes", many));
+  verdicts.push_back(judge_memory("processes", few, many));
+
+  double added = 0;
+  const Workload& rocksdb = find_workload("rocksdb");
+  for (const std::string_view tracer : {"dio-no-stacks", "dio-trace"}) {
+    DIO_ASSIGN(const Sample sample,
+               record(plan, rocksdb, plan.operations.value_or(rocksdb.default_operations), tracer));
+    added = static_cast<double>(sample.events->bytes) / static_cast<double>(sample.events->kept) - added;
+  }
+  verdicts.push_back(
+      {"bytes that stacks add to an event of rocksdb", "at most 1", fmt::format("{:.2f}", added), met_if(added <= 1)});
+  return verdicts;
+}
+
 Result<std::vector<double>> time_rounds(const Words& command, const Run& run, size_t rounds) {
   std::vector<double> times(rounds);
   for (double& time : times) {
@@ -91,6 +138,7 @@ Result<Verdicts> check_summary(const Plan& plan) {
 constexpr std::array kChecks = {
     Check{"flood", "every core makes preads for 60 s, with default buffers", check_flood},
     Check{"memory", "the tracer's memory with ten times the events, and the files", check_memory},
+    Check{"stacks", "what sampling stacks costs in CPU, memory and trace size", check_stacks},
     Check{"start", "record -- true", check_start},
     Check{"summary", "summary of 10,000,000 events", check_summary},
     Check{"sink", "export to a server that discards, through io_uring and through libcurl", check_sink},

@@ -71,15 +71,18 @@ Result<Sample> take_sample(const Workload& workload, const Tracer& tracer, Run& 
   DIO_ASSIGN(const std::string output, run_traced(workload, tracer, run, all));
 
   Usage own;
+  int64_t stack_cpu_ns = 0;
   // Not every tracer passes on the status of its command.
-  if (!(std::ifstream(run.folder + "/usage") >> own.elapsed_ns >> own.peak_bytes)) {
+  if (!(std::ifstream(run.folder + "/usage") >> own.elapsed_ns >> own.peak_bytes >> stack_cpu_ns)) {
     return Error{.context = "the workload failed"};
   }
   const auto timing = workload.read_timing ? workload.read_timing(output)
                                            : Timing{.elapsed_ns = static_cast<double>(own.elapsed_ns), .operations = 1};
   if (!timing) return Error{.context = "the workload printed no time"};
   Sample sample{.timing = *timing};
-  if (tracer.name != untraced().name) sample.footprint = {all.cpu_ns, own.peak_bytes};
+  if (tracer.name != untraced().name)
+    sample.footprint = {all.cpu_ns, own.peak_bytes,
+                        static_cast<double>(stack_cpu_ns) / static_cast<double>(own.elapsed_ns)};
   if (tracer.count && workload.command) {
     DIO_ASSIGN(sample.events, tracer.count(run));
     sample.events->bytes = std::filesystem::file_size(run.trace());

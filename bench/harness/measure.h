@@ -12,6 +12,7 @@ namespace dio::bench {
 struct Footprint {
   int64_t cpu_ns = 0;       // from its start to its end
   uint64_t peak_bytes = 0;  // resident, and in BPF maps
+  double stack_cores = 0;   // that dio-trace used for unwinding while the workload ran
 };
 
 struct Sample {

@@ -32,6 +32,8 @@ Words to_file(const Run& run, const Words& traced) { return record(run, {}, trac
 
 Words without_waits(const Run& run, const Words& traced) { return record(run, {"--no-waits"}, traced); }
 
+Words without_stacks(const Run& run, const Words& traced) { return record(run, {"--stacks", "off"}, traced); }
+
 Words to_backend(const Run& run, const Words& traced) {
   return record(run, {"--es", run.setup.backend, "--name", shipped_name(run)}, traced);
 }
@@ -65,6 +67,7 @@ constexpr std::array kTracers = {
     Tracer{.name = "dio-trace", .command = to_file, .count = count_trace},
     Tracer{.name = "dio-trace-es", .command = to_backend, .count = count_trace, .ships = true},
     Tracer{.name = "dio-no-waits", .command = without_waits, .count = count_trace, .usual = false},
+    Tracer{.name = "dio-no-stacks", .command = without_stacks, .count = count_trace, .usual = false},
     Tracer{.name = "dio-guard", .command = guarded, .count = count_trace, .usual = false},
     Tracer{.name = "dio-guard-only", .command = only_guarded, .usual = false},
     Tracer{.name = "floor", .command = under_floor},

@@ -1,8 +1,8 @@
 // Stands between a tracer and a workload, to tell their costs apart: dio-bench-shim FOLDER
 //
-// It runs the words in FOLDER/command, and then writes to FOLDER/usage the time that they took, and
-// its parent's peak memory. If FOLDER/driven exists, it makes FOLDER/ready, and ends the command, which may be empty,
-// once there is a FOLDER/release.
+// It runs the words in FOLDER/command, and then writes to FOLDER/usage the time that they took, its
+// parent's peak memory, and the CPU time that its parent spent on stacks. If FOLDER/driven exists, it makes
+// FOLDER/ready, and ends the command, which may be empty, once there is a FOLDER/release.
 #include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,6 +36,26 @@ uint64_t peak_bytes_of(pid_t pid) {
   return bytes;
 }
 
+// dio-trace's two threads for stacks, and its unwinder, which is the child of one of them.
+struct StackCost {
+  uint64_t cpu_ns = 0;
+  uint64_t unwinder_bytes = 0;  // without the libraries that it shares with the tracer
+};
+
+StackCost stack_cost_of(pid_t pid) {
+  StackCost cost;
+  std::error_code unreadable;
+  for (const auto& task : std::filesystem::directory_iterator(fmt::format("/proc/{}/task", pid), unreadable)) {
+    const auto name = read_file(task.path() / "comm");
+    if (!name || (*name != "dio-stacks\n" && *name != "dio-binaries\n")) continue;
+    cost.cpu_ns += field_of(task.path() / "schedstat", "");
+    const uint64_t unwinder = field_of(task.path() / "children", "");
+    cost.cpu_ns += field_of(fmt::format("/proc/{}/schedstat", unwinder), "");
+    cost.unwinder_bytes += field_of(fmt::format("/proc/{}/status", unwinder), "RssAnon:") * kKiB;
+  }
+  return cost;
+}
+
 pid_t start(const std::string& words) {
   std::vector<char*> argv;
   for (const std::string_view word : split(words, '\0')) argv.push_back(const_cast<char*>(word.data()));
@@ -63,7 +83,9 @@ int stand_between(const std::string& folder) {
   if (child != 0) waitpid(child, &status, 0);
   const int64_t elapsed = monotonic_ns() - began;
   if (status != 0) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-  std::ofstream(folder + "/usage") << elapsed << ' ' << peak_bytes_of(tracer);
+  const StackCost stacks = stack_cost_of(tracer);
+  std::ofstream(folder + "/usage") << elapsed << ' ' << peak_bytes_of(tracer) + stacks.unwinder_bytes << ' '
+                                   << stacks.cpu_ns;
   return 0;
 }
 

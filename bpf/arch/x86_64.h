@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// All that is specific to the CPU architecture: where a call's number and arguments are, and how a fault looks.
+// All that is specific to the CPU architecture: where a call's number and arguments are, how a fault looks, and
+// what unwinding starts from.
 #pragma once
 
 #include "abi.h"
 #include "lib/peek.h"
 
 struct pt_regs {
-  unsigned long di, si, dx, r10, r8, r9, ax, orig_ax, ip;
+  unsigned long di, si, dx, r10, r8, r9, ax, orig_ax, ip, cx, bx, bp, sp, r11, r12, r13, r14, r15;
 } __attribute__((preserve_access_index));
 
 INLINE long call_number(const struct pt_regs* regs) { return (long)regs->orig_ax; }
@@ -29,6 +30,29 @@ INLINE bool has_arguments(const struct pt_regs* regs, const __u64* args) {
 }
 
 INLINE bool maps_no_file(const struct pt_regs* regs) { return regs->r10 & MAP_ANONYMOUS; }
+
+INLINE bool maps_code(const struct pt_regs* regs, long number) {
+  const long mmap = 9;
+  return number == mmap && regs->dx & PROT_EXEC && !maps_no_file(regs);
+}
+
+INLINE void read_registers(const struct pt_regs* regs, __u64* in_dwarf_order) {
+  __u64* out = in_dwarf_order;
+  out[0] = regs->ax, out[1] = regs->dx, out[2] = regs->cx, out[3] = regs->bx;
+  out[4] = regs->si, out[5] = regs->di, out[6] = regs->bp, out[7] = regs->sp;
+  out[8] = regs->r8, out[9] = regs->r9, out[10] = regs->r10, out[11] = regs->r11;
+  out[12] = regs->r12, out[13] = regs->r13, out[14] = regs->r14, out[15] = regs->r15;
+  out[16] = regs->ip;
+}
+
+// A function that calls no other keeps data in the 128 bytes below its stack pointer.
+INLINE __u64 lowest_stack_address(const struct pt_regs* regs) { return regs->sp - 128; }
+
+// C libraries put what this points to just above a thread's stack.
+INLINE __u64 thread_pointer(const struct task_struct* task) { return task->thread.fsbase; }
+
+// Go keeps the running goroutine here.
+INLINE __u64 goroutine_pointer(const struct pt_regs* regs) { return regs->r14; }
 
 // i386 and x32 calls have numbers of their own. Even a 64-bit program can make one, with int 0x80.
 INLINE bool is_foreign_call(const struct task_struct* task, long number) {

@@ -6,6 +6,7 @@
 #include "lib/lookup.h"
 #include "lib/offsets.h"
 #include "lib/rings.h"
+#include "lib/sampling.h"
 #include "lib/tasks.h"
 #include "lib/uring.h"
 #include "lib/user_memory.h"
@@ -30,6 +31,7 @@ INLINE const struct dio_plan* plan_for(const struct pt_regs* regs, __u64 number)
 INLINE void reset_call(struct call* call, __u64 task) {
   __builtin_memset(&call->record.head, 0, sizeof call->record.head);
   call->record.head.call = call->plan.call - 1;
+  call->record.stack.weight = 0;
   call->task = task;
   call->text_sizes[0] = 0;
   call->text_sizes[1] = 0;
@@ -48,20 +50,6 @@ INLINE void reset_call(struct call* call, __u64 task) {
 INLINE void resolve_fd(struct call* call, struct file_ref* ref, __u64 files, __u32 fd) {
   set_file(ref, fd_table_lookup(files, fd));
   if (ref->dentry && call->plan.traits & (DIO_USES_POSITION | DIO_WRITES | DIO_COPIES)) note_position(call, ref);
-}
-
-INLINE void set_mapped_file(struct file_ref* ref, __u64 area) {
-  const __u64 file = GET64(vm_area_struct, area, vm_file);
-  set_file(ref, file);
-  if (!file) return;
-  // Since Linux 6.7 an overlay maps the file beneath it, on a private mount. The user's path follows that struct file.
-  const __u64 user_path = file + bpf_core_type_size(struct file);
-  const __u64 user_mount = GET64(path, user_path, mnt);
-  const __u64 sb = GET64(vfsmount, user_mount, mnt_sb);
-  if (GET64(mount, ref->mount - OFFSET(mount, mnt), mnt_ns) == (__u64)-EINVAL &&
-      GET64(super_block, sb, s_magic) == OVERLAYFS_SUPER_MAGIC) {
-    set_path(ref, user_path);
-  }
 }
 
 static long resolve_mapping(struct task_struct* task, struct vm_area_struct* area, struct file_ref** context) {
@@ -258,23 +246,28 @@ INLINE void init_call_at_exit(struct task_state* state, const struct dio_plan* p
   refresh_identity(&state->identity, call->task, call->record.head.time_ns);
 }
 
-// Makes an event of any call whose result and times are set. It may be another task's, copied by a scan.
-CHECKED_ONCE int finish_call(struct task_state* state, __u32 ring) {
-  if (!state) return 0;
-  struct call* call = &state->call;
-  if (call->plan.traits & DIO_SILENT) return 0;
+// Completes any call whose result and times are set. It may be another task's, copied by a scan. False if it is to be
+// no event.
+CHECKED_ONCE int finalize_call(struct call* call) {
+  if (!call || call->plan.traits & DIO_SILENT) return false;
   if (!finalize_files(call)) goto no_memory;
   resolve_paths(call);
   if (call->plan.traits & DIO_ON_RING) note_ring(call);
-  if (files_are_filtered() && !passes_file_filters(call)) return 0;
+  if (files_are_filtered() && !passes_file_filters(call)) return false;
   finalize_offsets(call);
   const bool has_data = call->plan.data_kind > (settings.content_bytes ? DIO_DATA_NONE : DIO_DATA_BUFFER);
   if (has_data && call->task == bpf_get_current_task() && !read_data(call)) goto no_memory;
-  send_long(call, &state->identity, &state->waits, ring);
-  return 0;
+  return true;
 no_memory:
   count_loss(DIO_NO_MEMORY);
-  return 0;
+  return false;
+}
+
+// Makes an event of the current task's call.
+INLINE void finish_call(struct task_state* state, __u32 ring) {
+  if (!finalize_call(&state->call)) return;
+  sample_call(&state->call, &state->identity);
+  send_long(&state->call, &state->identity, &state->waits, ring);
 }
 
 // For the current task's call, from a hook other than its exit's.
@@ -292,7 +285,8 @@ INLINE void finish_one_fd(struct task_state* state, const struct task_struct* ta
   if (files_are_filtered() && !passes_file_filters(call)) return;
   finalize_offset(call);
   finalize_disk_read(call, disk_bytes_read(task));
-  const bool is_brief = call->plan.traits & DIO_BRIEF && !(call->record.head.flags & DIO_WAITED);
+  const bool has_stack = sample_call(call, identity);
+  const bool is_brief = call->plan.traits & DIO_BRIEF && !(call->record.head.flags & DIO_WAITED) && !has_stack;
   if (!is_brief || !send_brief(call, identity, ring)) send_long(call, identity, &state->waits, ring);
 }
 

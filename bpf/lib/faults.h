@@ -76,6 +76,7 @@ CHECKED_ONCE int report_fault(struct task_state* state, __u64 task, int hangs, _
   head->disk_read_bytes = fault->disk_read_bytes;
   call->record.args[0] = fault->address;
   call->record.args[1] = fault->writes && fault->resolved;
+  call->record.stack = fault->stack;
   call->files[0] = fault->file;
   identify(&call->files[0], task);
   finish_process_event(state, ring);

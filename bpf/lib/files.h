@@ -31,6 +31,20 @@ INLINE void set_file(struct file_ref* ref, __u64 file) {
   if (file) set_path(ref, file + OFFSET(file, f_path));
 }
 
+INLINE void set_mapped_file(struct file_ref* ref, __u64 area) {
+  const __u64 file = GET64(vm_area_struct, area, vm_file);
+  set_file(ref, file);
+  if (!file) return;
+  // Since Linux 6.7 an overlay maps the file beneath it, on a private mount. The user's path follows that struct file.
+  const __u64 user_path = file + bpf_core_type_size(struct file);
+  const __u64 user_mount = GET64(path, user_path, mnt);
+  const __u64 sb = GET64(vfsmount, user_mount, mnt_sb);
+  if (GET64(mount, ref->mount - OFFSET(mount, mnt), mnt_ns) == (__u64)-EINVAL &&
+      GET64(super_block, sb, s_magic) == OVERLAYFS_SUPER_MAGIC) {
+    set_path(ref, user_path);
+  }
+}
+
 INLINE __u8 type_of(__u64 inode, __u32 magic) {
   // These have the mode of a regular file on some kernels.
   if (magic == ANON_INODE_FS_MAGIC || magic == PIDFS_MAGIC || magic == NSFS_MAGIC) return DIO_TYPE_OTHER;

@@ -22,6 +22,7 @@ struct opaque {
 };
 struct timespec64 {
   __s64 tv_sec;
+  long tv_nsec;
 };
 
 struct qstr {
@@ -110,6 +111,7 @@ struct super_block {
   unsigned long s_magic;
 };
 struct inode {
+  struct timespec64 i_mtime;
   unsigned short i_mode;
   struct super_block* i_sb;
   unsigned long i_ino;
@@ -120,6 +122,13 @@ struct inode {
   struct opaque i_rwsem;
   struct address_space* i_mapping;
   struct address_space i_data;
+};
+struct inode___since_6_7 {
+  struct timespec64 __i_mtime;
+};
+struct inode___since_6_11 {
+  __s64 i_mtime_sec;
+  __u32 i_mtime_nsec;
 };
 struct bdev_inode {
   struct inode vfs_inode;
@@ -220,14 +229,31 @@ struct kiocb {
   long long ki_pos;
   long (*dio_complete)(void*);
 };
+struct maple_range_64 {
+  unsigned long pivot[1];
+  void* slot[1];
+};
+struct maple_arange_64 {
+  unsigned long pivot[1];
+  void* slot[1];
+};
+struct maple_tree {
+  void* ma_root;
+};
 struct mm_struct {
+  struct maple_tree mm_mt;
+  struct opaque mmap_lock;
+  unsigned long exec_vm;
+  unsigned long start_stack;
   struct kioctx_table* ioctx_table;
   unsigned long arg_start;
   unsigned long arg_end;
 };
 struct vm_area_struct {
   struct file* vm_file;
+  struct mm_struct* vm_mm;
   unsigned long vm_start;
+  unsigned long vm_end;
   unsigned long vm_pgoff;
   unsigned long vm_flags;
 };
@@ -263,7 +289,12 @@ struct cfs_rq {
 struct sched_entity {
   struct cfs_rq* cfs_rq;
 };
+struct thread_struct {
+  unsigned long fsbase;
+};
 struct task_struct {
+  struct thread_struct thread;
+  __u64 self_exec_id;
   unsigned int __state;
   void* stack;
   struct sched_entity se;
@@ -318,7 +349,11 @@ struct bpf_iter__task {
 #define FMODE_STREAM 0x200000
 #define TASK_UNINTERRUPTIBLE 0x2
 #define LCB_F_SPIN 0x1
+#define RWSEM_WRITER_OR_WAITERS 0x3
+#define VM_EXEC 0x4
 #define VM_SHARED 0x8
+#define MAPLE_LEAF_64 1
+#define MAPLE_ARANGE_64 3
 #define REQ_OP_MASK 0xff
 #define REQ_OP_READ 0
 #define REQ_OP_WRITE 1

@@ -224,6 +224,7 @@ CHECKED_ONCE int attach_file(struct request* request, int which, __u64 file) {
 // Keeps a draft until it ends. False if it is counted as lost.
 INLINE bool keep_simple_request(struct request* request) {
   const __u64 key = request->key;
+  if (!(request->call.plan.traits & DIO_SILENT)) sample_request(&request->call, &request->identity);
   request->pending = true;
   if (bpf_map_update_elem(&requests, &key, request, BPF_NOEXIST) == 0) return true;
   count_loss(DIO_NO_MEMORY);
@@ -335,6 +336,7 @@ INLINE struct request* copy_request(const struct request* request) {
   struct request* copy = STORAGE_OF(&drafts, bpf_get_current_task_btf());
   if (!copy) return 0;
   bpf_probe_read_kernel(copy, sizeof *copy, request);
+  copy->call.record.stack.weight = 0;  // the stack goes with its last event
   return ONCE(request->pending) && unstash(copy) ? copy : 0;
 }
 

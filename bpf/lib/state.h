@@ -127,8 +127,21 @@ struct fault {
   __u64 ended_ns;
   __u64 disk_read_bytes;
   __u64 offset;
+  struct dio_stack_ref stack;
   struct file_ref file;
   struct dio_waits waits;
+};
+
+// A call as lib/sampling.h sees it.
+struct candidate {
+  __u64 now;
+  __u64 duration_ns;
+  __u64 cost;  // nanoseconds, and half of one for each byte
+  __u64 draw;  // of 32 bits
+  // These stand for the call and its error, in each of those.
+  __u64 on_file;
+  __u64 in_thread;
+  __u64 in_program;
 };
 
 struct task_state {
@@ -142,6 +155,9 @@ struct task_state {
   __u64 address;       // for STORE_ADDRESS
   __u64 releasing;     // the object whose freeing ends a call that is DIO_RELEASING
   __u64 submitted_ns;  // of its latest io_uring request
+  struct candidate candidate;
+  struct dio_stack_ref last_stack;  // copied as the recording ends
+  __u64 last_stack_ns;
   struct ring_wait ring_wait;
   struct chain chain;
   struct iocb iocb;   // the AIO request that is being read

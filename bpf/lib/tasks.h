@@ -11,11 +11,15 @@
 #define IDENTITY_TTL_NS 2000000
 #define FIRST_CALLS 64
 
+INLINE __u64 upid_at(__u64 pid, __u64 level) {
+  return pid + OFFSET(pid, numbers) + level * bpf_core_type_size(struct upid);
+}
+
 // A thread's id in the tracer's PID namespace, or 0 if it has none there.
 INLINE __u32 visible_tid(__u64 task) {
   const __u64 pid = GET64(task_struct, task, thread_pid);
   if (GET32(pid, pid, level) < control.pid_level) return 0;
-  const __u64 entry = pid + OFFSET(pid, numbers) + (__u64)control.pid_level * bpf_core_type_size(struct upid);
+  const __u64 entry = upid_at(pid, control.pid_level);
   return GET64(upid, entry, ns) == control.pid_namespace ? GET32(upid, entry, nr) : 0;
 }
 
@@ -166,10 +170,17 @@ INLINE bool is_in_wanted_cgroup(__u64 task) {
   return false;
 }
 
+// The tracer or its unwinder.
+INLINE bool is_tracer(__u64 task) {
+  if (GET32(task_struct, task, tgid) == control.tracer_tgid) return true;
+  const __u64 parent = GET64(task_struct, task, real_parent);
+  return settings.stacks && GET32(task_struct, parent, tgid) == control.tracer_tgid &&
+         visible_tid(parent) == control.unwinder_parent;
+}
+
 // The tracer, its command before the exec, and tasks outside its PID namespace are never traced.
 INLINE bool may_trace(__u64 task) {
-  if (GET32(task_struct, task, tgid) == control.tracer_tgid || GET32(task_struct, task, flags) & PF_KTHREAD)
-    return false;
+  if (is_tracer(task) || GET32(task_struct, task, flags) & PF_KTHREAD) return false;
   const __u32 pid = visible_pid(task);
   return pid != 0 && pid != ONCE(control.launch_pid);
 }

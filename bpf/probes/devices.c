@@ -17,7 +17,7 @@ INLINE __u32* dirtier_of(__u64 mapping) { return &dirtiers[MASKED(mix(0, mapping
 // Kernel threads work for others, and the tracer's own writes are nobody's neighbour.
 INLINE __u32 owner_of(const struct task_struct* task) {
   if (mark_of(task->pid)) return DIO_OWN | task->pid;
-  if (task->flags & PF_KTHREAD || task->tgid == control.tracer_tgid) return DIO_NOBODY;
+  if (task->flags & PF_KTHREAD || is_tracer(bpf_get_current_task())) return DIO_NOBODY;
   return DIO_OUTSIDE | (settings.names_neighbours ? task->tgid : 0);
 }
 

@@ -11,8 +11,7 @@ int identify_tracer(void* context) {
   const __u64 task = bpf_get_current_task();
   const __u64 pid = GET64(task_struct, task, thread_pid);
   control.pid_level = GET32(pid, pid, level);
-  control.pid_namespace =
-      GET64(upid, pid + OFFSET(pid, numbers) + (__u64)control.pid_level * bpf_core_type_size(struct upid), ns);
+  control.pid_namespace = GET64(upid, upid_at(pid, control.pid_level), ns);
   control.tracer_tgid = GET32(task_struct, task, tgid);
   control.clock_ns = bpf_ktime_get_ns();
   return 0;
@@ -128,7 +127,8 @@ INLINE bool report_call(struct task_struct* task, const struct task_state* their
     add_present_wait(task, ours, &ours->waits, now);
     call->record.head.flags |= DIO_WAITED;
   }
-  finish_call(ours, settings.scan_ring);
+  if (theirs && theirs->last_stack_ns >= call->record.head.time_ns) call->record.stack = theirs->last_stack;
+  if (finalize_call(call)) send_long(call, &ours->identity, &ours->waits, settings.scan_ring);
   return true;
 }
 
@@ -182,6 +182,26 @@ int scan(struct bpf_iter__task* context) {
   // A byte for each task with a record. The tracer reads a few at a time and empties the ring in between.
   const char byte = 0;
   if (reported) bpf_seq_write(context->meta->seq, &byte, sizeof byte);
+  return 0;
+}
+
+// Runs before the last scan, since a call that hangs never reaches the hook that would take its stack.
+SEC("iter.s/task")
+int copy_hung_stacks(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  if (!task || !mark_of(task->pid) || !task->__state || task->flags & (PF_EXITING | PF_IO_WORKER)) return 0;
+  const struct pt_regs* regs = (const struct pt_regs*)bpf_task_pt_regs(task);
+  if (!plan_for(regs, call_number(regs)) || !is_inside_call(regs)) return 0;
+  struct task_state* state = STORAGE_OF(&states, task);
+  if (!state) return 0;
+  const __u64 address = STORE_ADDRESS(state->address, task);
+  // Reading takes the address space's lock, and whatever holds the task up may hold that.
+  const __u64 lock = GET64(task_struct, address, mm) + OFFSET(mm_struct, mmap_lock);
+  state->last_stack_ns = bpf_ktime_get_ns();
+  state->last_stack.id = PEEK(__u64, lock) & RWSEM_WRITER_OR_WAITERS ? 0 : copy_stack(task, address, false);
+  state->last_stack.weight = 1;
+  const char byte = 0;
+  bpf_seq_write(context->meta->seq, &byte, sizeof byte);
   return 0;
 }
 

@@ -104,6 +104,7 @@ INLINE void leave_cpu(struct task_struct* task, struct task_state* state, bool p
     sleeper->kind = sleeper->facts & DIO_IOWAIT || sleeper->in_fault ? DIO_IN_STORAGE : DIO_ASLEEP;
     if (sleeper->in_fault) {
       add_io_facts(sleeper, &fault->file, fault->began_ns);
+      if (!fault->switched) sample_fault(fault);
       if (!(sleeper->facts & (DIO_ON_LOCK | DIO_INTERRUPTIBLE))) fault->blocked = true;
     } else if (request) {
       note_sleep_in_call(sleeper, &request->call);

@@ -163,6 +163,7 @@ int BPF_PROG(on_exit, struct pt_regs* regs, long ret) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!mark_of(task->pid)) return 0;
   const long number = call_number(regs);
+  if (settings.stacks && maps_code(regs, number)) note_new_code(task);
   const struct dio_plan* plan = plan_for(regs, number);
   if (!plan || is_foreign_call(task, number)) return 0;
   const __u64 now = bpf_ktime_get_ns();

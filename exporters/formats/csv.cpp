@@ -101,6 +101,8 @@ void CsvEncoder::append_cells(std::string& out, const Event& event, Run fields) 
     if (field->type == FieldType::other_arguments) {
       json_.append_args_object(scratch_, event);
       append_csv_text(out, scratch_, kJsonSemicolon);
+    } else if (value.present && field->type == FieldType::frames) {
+      append_csv_text(out, frames_json(*event.stack).str(), kJsonSemicolon);
     } else if (value.present && is_plain(*field)) {
       append_field_text(out, *field, value);
     } else if (value.present && is_list(*field)) {

@@ -151,6 +151,8 @@ class JsonEncoder::Writer {
       append_field_text(out, field, value);
     } else if constexpr (Type == name || Type == path) {
       append_json_name(out, value.text);
+    } else if constexpr (Type == frames) {
+      out += frames_json(*event_->stack).str();
     } else if constexpr (Type == argument) {
       append_value_of(out, {*field.access.argument, value.number, value.text});
     } else {

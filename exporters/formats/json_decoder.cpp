@@ -37,7 +37,8 @@ Result<const Call*> read_call(element document) {
 
 JsonDecoder::JsonDecoder() {
   for (const EventField& field : kEventFields) {
-    if (field.access.set != nullptr || field.access.argument) fields_.emplace(field.name, &field);
+    if (field.access.set != nullptr || field.access.argument || field.type == FieldType::frames)
+      fields_.emplace(field.name, &field);
     for (size_t dot = 0; (dot = field.name.find('.', dot + 1)) != std::string_view::npos;)
       fields_.emplace(field.name.substr(0, dot), nullptr);
   }
@@ -80,7 +81,33 @@ bool JsonDecoder::read_argument(const Parameter& about, element value) {
   return true;
 }
 
+bool JsonDecoder::read_frame(element value) {
+  simdjson::dom::object members;
+  if (value.get(members) != SUCCESS) return false;
+  Frame& frame = frames_.emplace_back();
+  return std::all_of(members.begin(), members.end(), [&](const auto& member) {
+    if (member.key == "line") {
+      uint64_t line = 0;
+      return member.value.get(line) == SUCCESS && field_access::assign(frame.line, {.number = line});
+    }
+    std::string_view text;
+    const auto name = member.value.get(text) == SUCCESS ? unescape_name(text) : std::nullopt;
+    if (!name) return false;
+    if (member.key == "function") frame.function = keep(*name);
+    if (member.key == "module") frame.module = keep(*name);
+    if (member.key == "file") frame.file = keep(*name);
+    if (member.key != "address") return true;
+    frame.address = text.starts_with("0x") ? parse_integer<uint64_t>(text.substr(2), 16).value_or(0) : 0;
+    return frame.address != 0;
+  });
+}
+
 bool JsonDecoder::read_field(const EventField& field, element value) {
+  if (field.type == FieldType::frames) {
+    simdjson::dom::array frames;
+    return value.get(frames) == SUCCESS && frames.size() <= kMaxStackFrames &&
+           std::all_of(frames.begin(), frames.end(), [&](element frame) { return read_frame(frame); });
+  }
   if (field.access.argument) return read_argument(parameter(*field.access.argument), value);
   std::string_view text;
   std::optional<uint64_t> number;
@@ -137,6 +164,7 @@ Result<Event> JsonDecoder::decode(element document) {
   seen_.reset();
   name_.clear();
   arguments_.clear();
+  frames_.clear();
   texts_.clear();
   text_bytes_ = 0;
 
@@ -161,6 +189,9 @@ Result<Event> JsonDecoder::decode(element document) {
   }
   std::ranges::sort(arguments_, {}, [&](const Argument& argument) { return std::ranges::find(order, argument.id); });
   event.args = arguments_;
+  parts_.stack.frames = frames_;
+  if (!frames_.empty()) event.stack = &parts_.stack;
+  if (!frames_.empty() && event.stack_weight == 0) return malformed("dio.stack_weight");
   event.thread = &parts_.thread;
   event.file = parts_.file != File() ? &parts_.file : nullptr;
   event.file2 = parts_.file2 != File() ? &parts_.file2 : nullptr;

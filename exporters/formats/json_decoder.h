@@ -31,6 +31,7 @@ class JsonDecoder {
   Result<> read_member(std::string_view key, simdjson::dom::element value);
   bool read_field(const EventField& field, simdjson::dom::element value);
   bool read_argument(const Parameter& about, simdjson::dom::element value);
+  bool read_frame(simdjson::dom::element value);
   std::string_view keep(std::string text);
 
   HashMap<std::string, const EventField*> fields_;  // by dotted name; null for an object
@@ -38,6 +39,7 @@ class JsonDecoder {
   EventParts parts_;
   std::bitset<kEventFields.size()> seen_;
   std::vector<Argument> arguments_;
+  std::vector<Frame> frames_;
   std::deque<std::string> texts_;
   size_t text_bytes_ = 0;
 };

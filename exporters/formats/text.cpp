@@ -16,6 +16,7 @@
 #include "model/calls.h"
 #include "model/names.h"
 #include "model/sample_fields.h"
+#include "model/stacks.h"
 #include "model/waits.h"
 
 namespace dio {
@@ -308,7 +309,7 @@ void append_waits(std::string& out, const Event& event) {
 
 }  // namespace
 
-TextEncoder::TextEncoder(const TraceInfo& /*info*/) { tzset(); }
+TextEncoder::TextEncoder(const TraceInfo& /*info*/, bool with_stacks) : with_stacks_(with_stacks) { tzset(); }
 
 void TextEncoder::append_time(std::string& out, int64_t time_ns) {
   const int64_t before_epoch = time_ns % kSecond < 0 ? 1 : 0;
@@ -340,6 +341,9 @@ void TextEncoder::append(std::string& out, const Event& event) {
   if (event.disk_read_bytes != 0) out += " [" + format_size(event.disk_read_bytes) + " from disk]";
   if (has_waits(event)) append_waits(out, event);
   out += '\n';
+  if (!with_stacks_ || event.stack_weight == 0) return;
+  if (event.stack != nullptr) return append_stack_lines(out, " > ", *event.stack);
+  out += " > [dropped]\n";
 }
 
 void TextEncoder::append(std::string& out, const Sample& sample) {

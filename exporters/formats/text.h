@@ -14,7 +14,8 @@ namespace dio {
 // For one thread at a time.
 class TextEncoder {
  public:
-  explicit TextEncoder(const TraceInfo& info);
+  // `with_stacks` adds a line for each frame after the line of an event that has a stack.
+  explicit TextEncoder(const TraceInfo& info, bool with_stacks = false);
 
   // One line, with its newline and no other control character. The time of day is in the reader's time zone.
   void append(std::string& out, const Event& event);
@@ -23,6 +24,7 @@ class TextEncoder {
  private:
   void append_time(std::string& out, int64_t time_ns);
 
+  bool with_stacks_;
   std::optional<int64_t> second_;  // the one that `clock_` shows
   std::string clock_;
 };

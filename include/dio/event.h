@@ -71,6 +71,24 @@ struct Argument {
   bool operator==(const Argument&) const = default;
 };
 
+// One function of a call stack. What is not known is empty or 0.
+struct Frame {
+  std::string_view function;  // demangled, without parameters
+  std::string_view module;    // the binary's path, as the traced task sees it; empty for JIT-compiled code
+  std::string_view file;
+  uint32_t line = 0;
+  uint32_t late_name = 0;  // of JIT-compiled code without a name: the number under which the trace may name it later
+  uint64_t address = 0;    // in the binary, as addr2line takes it; only where the function is not known
+
+  bool operator==(const Frame&) const = default;
+};
+
+// The code that made a call.
+struct Stack {
+  std::span<const Frame> frames;  // innermost first, with a frame for each inlined function; never empty
+  bool truncated = false;         // it does not reach the start of its thread
+};
+
 struct Event {
   // Stored in trace files.
   enum Flag : uint32_t {
@@ -105,6 +123,9 @@ struct Event {
   int32_t fd = 0;
   uint32_t cpu = 0;
   uint32_t flags = 0;  // a field whose flag is missing is 0
+  // The call was chosen for a stack with a probability of 1 in this. 0 if it was not chosen.
+  uint32_t stack_weight = 0;
+  const Stack* stack = nullptr;  // null if the call was not chosen, or its stack was dropped
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
   // A signal interrupted the call, and the kernel either restarts it or hands the program EINTR.

@@ -37,9 +37,10 @@ class Block {
   ~Block();
 
   std::span<const Event> events() const;
-  // Every `thread`, `file` and `file2` of the events points into these, so an index can stand for the entry.
+  // Every `thread`, `file`, `file2` and `stack` of the events points into these, so an index can stand for the entry.
   std::span<const Thread> threads() const;
   std::span<const File> files() const;
+  std::span<const Stack> stacks() const;
 
   Storage& storage() { return *storage_; }
 

@@ -21,6 +21,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/triggers)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1")
 # The -dev packages are those that linking the trace reader takes.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, xdg-utils, libfmt-dev, libxxhash-dev, libzstd-dev")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "eBPF tracer that finds out what a program does to storage")

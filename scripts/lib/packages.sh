@@ -35,11 +35,17 @@ install_locked() {
 }
 
 install_missing() {
-  local installed choices name missing=() chosen=()
+  local installed choices name program missing=() chosen=()
   installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
   for choices; do
-    # Node often comes from elsewhere, with an npm of its own, and Debian's packages then conflict with it.
-    if [[ $choices == nodejs || $choices == npm ]] && command -v "${choices%js}" >/dev/null; then continue; fi
+    # These often come from elsewhere. Debian's Node and npm would then conflict with them, and the others are large.
+    case $choices in
+      nodejs | npm | rustc) program=${choices%js} ;;
+      golang-go) program=go ;;
+      default-jdk-headless) program=javac ;;
+      *) program= ;;
+    esac
+    if [[ -n $program ]] && command -v "$program" >/dev/null; then continue; fi
     grep -qxF -e "${choices//|/$'\n'}" <<<"$installed" || missing+=("$choices")
   done
   ((${#missing[@]})) || return 0
@@ -83,7 +89,7 @@ expect_packages() {
         ninja-build) program=ninja ;;
         linux-perf | linux-tools-*) program=${choices%%|*} program=${program#linux-} ;;
         rocksdb-tools) program=db_bench ;;
-        *-dev | *-headless | fonts-* | bash-completion | ca-certificates | util-linux) continue 2 ;;
+        *-dev | *-headless | postgresql | fonts-* | bash-completion | ca-certificates | util-linux) continue 2 ;;
         qemu-system-x86) program=qemu-system-x86_64 ;;
         btrfs-progs) program=mkfs.btrfs ;;
         e2fsprogs) program=mkfs.ext4 ;;
@@ -92,6 +98,8 @@ expect_packages() {
         xz-utils) program=xz ;;
         man-db) program='man' ;;
         nodejs) program=node ;;
+        golang-go) program=go ;;
+        iproute2) program=ip ;;
         maven) program=mvn ;;
         llvm-*) program=llvm-symbolizer ;;
         *) program=$name ;;

@@ -1,7 +1,7 @@
 # 3.38 tells a virtual table which of its constraints are literals and lists.
 find_package(SQLite3 3.38 REQUIRED)
 
-dio_library(analysis USES dio_model PRIVATE dio_store PkgConfig::xxhash SQLite::SQLite3 Threads::Threads)
+dio_library(analysis USES dio_model PRIVATE dio_store PkgConfig::xxhash SQLite::SQLite3 Threads::Threads ${DIO_DEFLATE})
 
 # Each file NAME.cpp in findings/detectors defines the function NAME. A glob's results are sorted.
 file(GLOB detector_calls CONFIGURE_DEPENDS findings/detectors/*.cpp)

@@ -54,6 +54,16 @@ std::string task_name(std::string_view name, std::string_view title) {
   return plain ? printable(name) : printable(fmt::format("{} ({})", name, title));
 }
 
+std::string describe_stacks(const stats::StackCounts& stacks) {
+  if (stacks.stored + stacks.dropped == 0) return {};
+  return fmt::format("{} stored, {} of them truncated; {} dropped", format_count(stacks.stored),
+                     format_count(stacks.truncated), format_count(stacks.dropped));
+}
+
+Json stacks_json(const stats::StackCounts& stacks) {
+  return {{"stored", stacks.stored}, {"truncated", stacks.truncated}, {"dropped", stacks.dropped}};
+}
+
 Json trace_json(const TraceInfo& info) {
   return {{"id", Json::nonempty(info.id)},
           {"name", Json::nonempty(info.name)},

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/stats/stack_counts.h"
 #include "base/escape.h"
 #include "base/json.h"
 #include "dio/event.h"
@@ -23,6 +24,9 @@ std::string call_name(std::string_view source, std::string_view name);
 // Printable. The title is added where it says more than the name.
 std::string task_name(std::string_view name, std::string_view title);
 
+std::string describe_stacks(const stats::StackCounts& stacks);  // empty if there are none
+
+Json stacks_json(const stats::StackCounts& stacks);
 Json trace_json(const TraceInfo& info);
 Json losses_json(const Losses& lost);  // members, to merge into a document
 

@@ -1,4 +1,4 @@
-dio_library(capture USES dio_store PRIVATE dio_bpf PkgConfig::xxhash)
+dio_library(capture USES dio_store dio_unwind PRIVATE PkgConfig::xxhash)
 
 # The system calls' numbers, from the kernel's headers, so that a row of the call table needs only a name.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstring>
 
+#include "base/descriptor_message.h"
 #include "base/errors.h"
 #include "base/escape.h"
 #include "base/text.h"
@@ -86,29 +86,12 @@ bool become(const User& user) {
   return true;
 }
 
-// An errno value and, if that is 0, a descriptor.
-struct FdMessage {
-  int code = 0;
-  iovec data{&code, sizeof code};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
-};
-
+// Sends an errno value and, if that is 0, a descriptor.
 void confine_child(const Command::Confinement& confine, int channel) {
-  FdMessage packet;
   const Fd made(confine());
-  if (made) {
-    const int fd = made.get();
-    cmsghdr* header = CMSG_FIRSTHDR(&packet.message);
-    header->cmsg_len = CMSG_LEN(sizeof fd);
-    header->cmsg_level = SOL_SOCKET;
-    header->cmsg_type = SCM_RIGHTS;
-    std::memcpy(CMSG_DATA(header), &fd, sizeof fd);
-  } else {
-    packet.code = errno;
-    packet.message.msg_controllen = 0;
-  }
-  if (sendmsg(channel, &packet.message, MSG_NOSIGNAL) < 0 || !made) _exit(kNeverRan);
+  const int code = made ? 0 : errno;
+  const std::string_view bytes(reinterpret_cast<const char*>(&code), sizeof code);
+  if (!send_with_descriptor(channel, {&bytes, 1}, made.get()) || !made) _exit(kNeverRan);
 }
 
 [[noreturn]] void run_child(std::vector<std::string> words, const std::optional<User>& user, int channel) {
@@ -190,13 +173,11 @@ Result<Command> Command::prepare(const std::vector<std::string>& words, const st
 }
 
 Result<Fd> Command::take_confinement() {
-  FdMessage packet;
-  const ssize_t got = TEMP_FAILURE_RETRY(recvmsg(channel_.get(), &packet.message, MSG_CMSG_CLOEXEC));
-  const cmsghdr* header = got > 0 ? CMSG_FIRSTHDR(&packet.message) : nullptr;
-  if (header == nullptr) return os_error(packet.code != 0 ? packet.code : EPIPE, "cannot confine the command");
-  int fd = -1;
-  std::memcpy(&fd, CMSG_DATA(header), sizeof fd);
-  return Fd(fd);
+  int code = 0;
+  Fd made;
+  receive_with_descriptor(channel_.get(), {reinterpret_cast<char*>(&code), sizeof code}, made);
+  if (!made) return os_error(code != 0 ? code : EPIPE, "cannot confine the command");
+  return made;
 }
 
 Result<> Command::release() {

@@ -1,9 +1,6 @@
 #include "capture/consumer.h"
 
-#include <bpf/libbpf.h>
 #include <fmt/core.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
 
 #include "base/clock.h"
 #include "base/errors.h"
@@ -11,31 +8,11 @@
 
 namespace dio::capture {
 
-Result<std::unique_ptr<Ring>> Ring::open(int map, Handler handler) {
-  std::unique_ptr<Ring> ring(new Ring(std::move(handler)));
-  const auto take = [](void* context, void* data, size_t size) {
-    Ring& self = *static_cast<Ring*>(context);
-    self.bytes_ += size;
-    // The kernel wrote these long ago or on another core, and the processor's own prefetch stops at each page's end.
-    constexpr size_t kPrefetchBytes = 1024;
-    __builtin_prefetch(static_cast<const char*>(data) + kPrefetchBytes);
-    return self.handler_({static_cast<const char*>(data), size}) ? 0 : -EAGAIN;
-  };
-  ring_buffer* buffer = ring_buffer__new(map, take, ring.get(), nullptr);
-  if (buffer == nullptr) return os_error(errno, "cannot map a ring buffer", "lower --buffer");
-  ring->buffer_.reset(buffer, ring_buffer__free);
-  return ring;
-}
-
-bool Ring::drain() { return ring_buffer__consume(buffer_.get()) >= 0; }
-
 Consumer::Consumer(const Options& options, SharedState& shared, Spool& spool)
     : shared_(shared),
       spool_(spool),
       flush_ns_(options.flush_ns),
       alarm_latency_ns_(options.alarm_latency_ns != 0 ? options.alarm_latency_ns : UINT64_MAX),
-      waker_(eventfd(0, EFD_CLOEXEC)),
-      poller_(epoll_create1(EPOLL_CLOEXEC)),
       decoder_(options.privacy, options.filter, shared.hooks) {
   block_.limit_to(options.block_bytes);
 }
@@ -43,13 +20,6 @@ Consumer::Consumer(const Options& options, SharedState& shared, Spool& spool)
 Result<std::unique_ptr<Consumer>> Consumer::start(int ring, size_t number, std::vector<int> cpus,
                                                   const Options& options, SharedState& shared, Spool& spool) {
   std::unique_ptr<Consumer> consumer(new Consumer(options, shared, spool));
-  // Edge-triggered, since a busy ring is always readable and should wake us only at its fill mark.
-  for (const int source : {ring, consumer->waker_.get()}) {
-    epoll_event event{.events = EPOLLIN | EPOLLET};
-    if (epoll_ctl(consumer->poller_.get(), EPOLL_CTL_ADD, source, &event) != 0) {
-      return os_error(errno, "cannot wait on a ring buffer", "raise the limit on open files with ulimit -n");
-    }
-  }
   Consumer* self = consumer.get();
   DIO_ASSIGN(self->ring_, Ring::open(ring, [self](std::string_view record) { return self->take(record); }));
   self->thread_ = std::thread([self, number, cpus = std::move(cpus)] {
@@ -62,8 +32,7 @@ Result<std::unique_ptr<Consumer>> Consumer::start(int ring, size_t number, std::
 void Consumer::run() {
   constexpr int kDrainEveryMs = 50;
   while (!stopping_) {
-    std::array<epoll_event, 2> ready;
-    epoll_wait(poller_.get(), ready.data(), ready.size(), kDrainEveryMs);
+    ring_->wait(kDrainEveryMs);
     const bool flushing = flush_wanted_;
     drain();
     if (flushing || monotonic_ns() >= block_due_) seal();
@@ -105,23 +74,21 @@ void Consumer::seal() {
   if (block_.size() == 0) return;
   sealed_events_ += block_.size();
   events_.store(sealed_events_, std::memory_order_relaxed);
-  spool_.push(block_.seal(store::BlockKind::events, clock_offset_ns_));
+  spool_.push(block_.seal(store::BlockKind::events, clock_offset_ns_), std::exchange(decoder_.stacks(), {}));
   decoder_.forget_indexes();
 }
-
-void Consumer::wake() const { eventfd_write(waker_.get(), 1); }
 
 void Consumer::flush() {
   if (!thread_.joinable()) return;
   flush_wanted_ = true;
-  wake();
+  ring_->wake();
   flush_wanted_.wait(true);
 }
 
 void Consumer::stop() {
   if (!thread_.joinable()) return;
   stopping_ = true;
-  wake();
+  ring_->wake();
   thread_.join();
 }
 

@@ -2,14 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <thread>
 
-#include "base/fd.h"
 #include "capture/decoder.h"
+#include "capture/ring.h"
 #include "capture/spool.h"
-
-struct ring_buffer;
 
 namespace dio::capture {
 
@@ -19,26 +16,6 @@ struct SharedState {
   std::atomic<bool> alarm = false;           // a call was as slow as Options::alarm_latency_ns
   std::atomic<uint64_t> malformed = 0;       // records
   DecoderHooks hooks;
-};
-
-// The reading end of a BPF ring buffer.
-class Ring {
- public:
-  // Takes each record. Returning false ends a drain early, which a flooded ring never would by itself.
-  using Handler = std::function<bool(std::string_view record)>;
-
-  static Result<std::unique_ptr<Ring>> open(int map, Handler handler);
-
-  // False if the handler ended it.
-  bool drain();
-  uint64_t bytes() const { return bytes_; }  // of all records so far
-
- private:
-  explicit Ring(Handler handler) : handler_(std::move(handler)) {}
-
-  Handler handler_;
-  std::shared_ptr<ring_buffer> buffer_;
-  uint64_t bytes_ = 0;
 };
 
 // Per event it takes no lock and allocates nothing.
@@ -59,7 +36,6 @@ class Consumer {
  private:
   Consumer(const Options& options, SharedState& shared, Spool& spool);
   void run();
-  void wake() const;
   void drain();
   bool take(std::string_view record);
   void seal();
@@ -69,8 +45,6 @@ class Consumer {
   int64_t flush_ns_;
   uint64_t alarm_latency_ns_;
   std::unique_ptr<Ring> ring_;
-  Fd waker_;
-  Fd poller_;
   RingDecoder decoder_;
   store::BlockBuilder block_;
   int64_t block_due_ = 0;

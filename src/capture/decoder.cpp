@@ -205,6 +205,7 @@ bool RingDecoder::add_long(std::string_view record, store::BlockBuilder& block) 
     if (entries[which] != nullptr) return index_in_block(*entries[which], block);
     return files[which] != nullptr ? block.intern(*files[which]) : 0;
   };
+  if (fixed.stack.weight != 0) stacks_.push_back({block.size(), fixed.stack});
   block.add(event_, {.thread = index_in_block(*thread, block), .file = file_index(0), .file2 = file_index(1)});
   return true;
 }

@@ -8,6 +8,7 @@
 #include "capture/descriptions.h"
 #include "capture/disks.h"
 #include "capture/links.h"
+#include "capture/stacks/pending.h"
 #include "capture/waits.h"
 #include "dio/sample.h"
 #include "store/block_builder.h"
@@ -33,6 +34,9 @@ class RingDecoder {
 
   // Those that records have held in place of an event. The caller empties it.
   std::vector<Sample>& samples() { return samples_; }
+
+  // The block's events that were chosen for a stack. The caller empties it.
+  std::vector<PendingStack>& stacks() { return stacks_; }
 
   // The event just added, whose thread and files are not to be used.
   const Event& last() const { return event_; }
@@ -79,6 +83,7 @@ class RingDecoder {
   std::function<void(Device)> on_filesystem_;
   std::set<Device> filesystems_;
   std::vector<Sample> samples_;
+  std::vector<PendingStack> stacks_;
   uint32_t block_number_ = 1;
   Event event_;
 };

@@ -287,6 +287,8 @@ Result<KernelSettings> make_settings(const Options& options, const Features& fea
   constants.throttling = std::bit_cast<dio_throttling>(features.throttling);
 
   constants.follows_waits = options.waits && features.wait_tracepoints.contains("sched_switch");
+  static_assert(DIO_STACKS_ALL == static_cast<int>(StackMode::all));
+  constants.stacks = static_cast<uint8_t>(options.stacks);
   constants.names_neighbours = options.neighbours;
   if (constants.follows_waits == 0 || !features.wait_tracepoints.contains("page_fault_user"))
     constants.process_calls[DIO_PAGE_FAULT] = 0;

@@ -50,13 +50,17 @@ struct RequestRule {
 };
 inline constexpr size_t kMaxRequestRules = 24;
 
+enum class StackMode : uint8_t { off, sampled, all };
+
 struct Options {
   Targets targets;
   Filter filter;  // with no calls chosen, those of kStorage; its time range is not used
   Privacy privacy;
   std::vector<RequestRule> rules;
-  bool waits = true;               // also page faults, threads' times and devices, which take the same hooks
-  bool neighbours = false;         // name the untraced processes that use the devices
+  bool waits = true;        // also page faults, threads' times and devices, which take the same hooks
+  bool neighbours = false;  // name the untraced processes that use the devices
+  StackMode stacks = StackMode::off;
+  std::vector<std::string> unwinder;  // with stacks, a command that calls run_unwinder
   bool report_denials = false;     // a request that its ring refuses with EACCES is an event whatever the filters say
   uint64_t buffer_bytes = 0;       // for all rings together; 0 for the default
   std::vector<int> consumer_cpus;  // empty for each consumer on its ring's CPU

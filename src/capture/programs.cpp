@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -95,6 +96,17 @@ Result<> run(const bpf_program* program, uint64_t argument = 0) {
   return kernel_refused(errno, "cannot run a BPF program");
 }
 
+Result<> iterate(const bpf_link* iterator, const std::function<void()>& drain) {
+  const Fd walk(iterator != nullptr ? bpf_iter_create(bpf_link__fd(iterator)) : -1);
+  if (!walk) return kernel_refused(errno, "cannot list the running tasks");
+  std::array<char, kTasksPerRead> tasks;
+  while (const ssize_t got = read(walk.get(), tasks.data(), tasks.size())) {
+    if (got < 0 && errno != EAGAIN && errno != EINTR) return kernel_refused(errno, "cannot list the running tasks");
+    drain();
+  }
+  return {};
+}
+
 // Hooks are listed in the order that they are attached: what ends a thing comes before what begins it.
 std::vector<bpf_program*> uring_hooks_of(const dio_direct& skeleton) {
   const auto& all = skeleton.progs;
@@ -125,6 +137,7 @@ std::vector<bpf_program*> hooks_of(const dio_direct& skeleton) {
 Result<std::unique_ptr<Programs>> Programs::load(const Options& options) {
   std::unique_ptr<Programs> programs(new Programs);
   DIO_TRY(programs->open(options));
+  malloc_trim(0);  // libbpf has just freed the kernel's BTF
   DIO_TRY(programs->make_rings());
   DIO_TRY(programs->identify_tracer());
   return programs;
@@ -148,6 +161,10 @@ Result<> Programs::open(const Options& options) {
   bpf_map__set_max_entries(maps.ring_tables, static_cast<uint32_t>(layout_.rings() + 1));
   bpf_map__set_max_entries(maps.wanted, static_cast<uint32_t>(settings.wanted.size() + 1));
   bpf_map__set_max_entries(maps.path_filters, static_cast<uint32_t>(settings.path_filters.size() + 1));
+  if (options.stacks != StackMode::off) {
+    bpf_map__set_max_entries(maps.mapping_ring, 512 * kKiB);
+    bpf_map__set_max_entries(maps.stack_ring, options.stacks == StackMode::all ? 64 * kMiB : 4 * kMiB);
+  }
   if (int problem = dio_direct__load(skeleton_.get()); problem != 0) {
     // libbpf tries a map again without its BTF, and returns only the second error.
     const std::string warnings = last_warnings();
@@ -190,6 +207,7 @@ Result<> Programs::choose_programs(const Options& options, const Features& featu
         program, follows_waits && features.wait_tracepoints.contains(section.substr(section.find('/') + 1)));
   }
   if (settings.constants.process_calls[DIO_PAGE_FAULT] == 0) bpf_program__set_autoload(programs.on_page_fault, false);
+  bpf_program__set_autoload(programs.copy_hung_stacks, options.stacks != StackMode::off);
   bpf_program__set_autoload(programs.name_stack, follows_waits);
   return {};
 }
@@ -290,14 +308,21 @@ Result<int64_t> Programs::walk_tasks(uint32_t purpose, const std::function<void(
   dio_control& control = skeleton_->bss->control;
   control.scan = purpose;
   control.scan_count = 0;
-  const Fd walk(bpf_iter_create(bpf_link__fd(skeleton_->links.scan)));
-  if (!walk) return kernel_refused(errno, "cannot list the running tasks");
-  std::array<char, kTasksPerRead> tasks;
-  while (const ssize_t got = read(walk.get(), tasks.data(), tasks.size())) {
-    if (got < 0 && errno != EAGAIN && errno != EINTR) return kernel_refused(errno, "cannot list the running tasks");
-    drain();
-  }
+  DIO_TRY(iterate(skeleton_->links.scan, drain));
   return int64_t{control.scan_count};
+}
+
+Result<> Programs::copy_hung_stacks(const std::function<void()>& drain) {
+  skeleton_->links.copy_hung_stacks = bpf_program__attach(skeleton_->progs.copy_hung_stacks);
+  return iterate(skeleton_->links.copy_hung_stacks, drain);
+}
+
+int Programs::mapping_ring() const { return bpf_map__fd(skeleton_->maps.mapping_ring); }
+int Programs::stack_ring() const { return bpf_map__fd(skeleton_->maps.stack_ring); }
+uint32_t Programs::stack_ring_bytes() const { return bpf_map__max_entries(skeleton_->maps.stack_ring); }
+
+void Programs::ignore_children_of(pid_t thread) {
+  __atomic_store_n(&skeleton_->bss->control.unwinder_parent, static_cast<uint32_t>(thread), __ATOMIC_SEQ_CST);
 }
 
 int64_t Programs::live_tasks() const { return __atomic_load_n(&skeleton_->bss->control.live, __ATOMIC_ACQUIRE); }

@@ -37,6 +37,9 @@ class Programs {
   // The same for asynchronous requests. Those whose end will not be seen become events, and with `finishing` all do.
   Result<> sweep(uint64_t slow_ns, bool finishing, const std::function<void()>& drain);
 
+  // Copies the stacks of the tasks that are in a call, for the last scan. `drain` must empty the ring of stacks.
+  Result<> copy_hung_stacks(const std::function<void()>& drain);
+
   // Whether io_uring requests were wanted, and this kernel cannot show them.
   bool misses_requests() const { return misses_requests_; }
 
@@ -51,10 +54,14 @@ class Programs {
   const RingLayout& layout() const { return layout_; }
   int ring(size_t index) const { return rings_[index].get(); }
   int scan_ring() const { return rings_.back().get(); }
+  int mapping_ring() const;
+  int stack_ring() const;
+  uint32_t stack_ring_bytes() const;
   // The kernel's monotonic clock minus this process's, which differ in a time namespace.
   int64_t clock_shift_ns() const { return clock_shift_ns_; }
 
   // Any thread may call these.
+  void ignore_children_of(pid_t thread);  // of this process; they are never traced
   int64_t live_tasks() const;
   Losses losses() const;
   // The functions of a sleep's kernel stack, innermost first.

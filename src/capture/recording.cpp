@@ -1,5 +1,6 @@
 #include "capture/recording.h"
 
+#include <fmt/core.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "capture/consumer.h"
 #include "capture/device_sampler.h"
 #include "capture/scanner.h"
+#include "capture/stacks/collector.h"
 #include "store/info_block.h"
 
 namespace dio::capture {
@@ -19,6 +21,9 @@ constexpr int64_t kScanEveryNs = 500 * kMillisecond;
 constexpr int64_t kSampleEveryNs = 90 * kMillisecond;  // at each tick
 // Devices are sampled for this long after a call has ended, which covers one that is not yet known to be in flight.
 constexpr int64_t kActiveNs = 2 * kSecond;
+
+// A snapshot is wanted soon, with or without the stacks that wait for debug information.
+constexpr std::chrono::seconds kStackFlushWait{2};
 
 // The tightest of a few readings, since any one can be interrupted.
 int64_t wall_minus_monotonic() {
@@ -44,6 +49,7 @@ struct Recording::State {
   SharedState shared;
   std::unique_ptr<Programs> programs;
   std::optional<DeviceSampler> devices;
+  std::unique_ptr<StackCollector> stacks;  // may be null
   std::unique_ptr<Spool> spool;
   std::vector<std::unique_ptr<Consumer>> consumers;
   std::unique_ptr<Scanner> scanner;
@@ -71,12 +77,21 @@ struct Recording::State {
   void store_samples() {
     std::vector<Sample> samples = devices ? devices->take() : std::vector<Sample>();
     spool->push_samples(samples, shared.clock_offset_ns);
+    if (!stacks) return;
+    for (store::SealedBlock& names : store::seal_late_names(stacks->take_late_names())) spool->push(std::move(names));
   }
 
   void flush() {
     for (const auto& consumer : consumers) consumer->flush();
+    if (stacks) stacks->flush(kStackFlushWait);
     sample_devices();
     store_samples();
+  }
+
+  Result<> copy_hung_stacks() const {
+    if (!stacks || programs->live_tasks() <= 0) return {};
+    bool keeps_up = true;
+    return programs->copy_hung_stacks([&] { keeps_up = keeps_up && stacks->flush(kStackFlushWait); });
   }
 
   Losses losses() const {
@@ -96,7 +111,10 @@ struct Recording::State {
 
 Recording::Recording(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-Recording::~Recording() { state_->programs->detach(); }
+Recording::~Recording() {
+  state_->programs->detach();
+  if (state_->stacks) state_->stacks->stop();
+}
 
 Result<std::unique_ptr<Recording>> Recording::start(const Options& options, const store::WriterOptions& output,
                                                     TraceInfo info, pid_t launch_pid) {
@@ -113,8 +131,13 @@ Result<std::unique_ptr<Recording>> Recording::start(const Options& options, cons
   info.start_ns = wall_ns();
   state->info = std::move(info);
   state->follow_wall_clock();
+  if (options.stacks != StackMode::off) {
+    DIO_ASSIGN(state->stacks, StackCollector::open(programs, options));
+  }
   DIO_ASSIGN(store::TraceWriter writer, store::TraceWriter::create(output, state->info));
-  state->spool = std::make_unique<Spool>(std::move(writer), [self = state.get()] { return self->losses(); });
+  state->spool = std::make_unique<Spool>(
+      std::move(writer), [self = state.get()] { return self->losses(); }, state->stacks.get(),
+      std::chrono::nanoseconds(20 * options.flush_ns));
 
   state->shared.hooks.name_stack = std::bind_front(&Programs::name_stack, &programs);
   if (const auto maps = programs.device_maps()) {
@@ -130,6 +153,8 @@ Result<std::unique_ptr<Recording>> Recording::start(const Options& options, cons
   state->scan_due = monotonic_ns() + kScanEveryNs;
 
   std::unique_ptr<Recording> recording(new Recording(std::move(state)));
+  if (const auto& stacks = recording->state_->stacks)
+    stacks->start(std::bind_front(&Spool::notice_stacks, recording->state_->spool.get()));
   programs.await_exec(launch_pid);
   DIO_TRY(programs.attach());
   return recording;
@@ -160,6 +185,16 @@ std::optional<Error> Recording::warning() const {
   return Error{.context = "io_uring requests will not be in the trace",
                .cause = "this kernel lacks io_uring's tracepoints",
                .hint = "system calls are traced as usual; -e '!%io_uring' leaves requests out without this warning"};
+}
+
+std::optional<Error> Recording::stack_warning() const {
+  if (!state_->stacks) return std::nullopt;
+  if (auto warning = state_->stacks->warning()) return warning;
+  const uint64_t dropped = state_->stacks->dropped();
+  if (dropped == 0) return std::nullopt;
+  return Error{
+      .context = fmt::format("{} dropped, since the unwinder could not keep up", format_count(dropped, "stack")),
+      .hint = "their events are in the trace; take fewer with --stacks sampled, -e or -P"};
 }
 
 bool Recording::has_live_targets() const {
@@ -204,16 +239,19 @@ Result<> Recording::finish(std::optional<int> exit_status, std::string stop_reas
     consumer->stop();
     info.ring_bytes += consumer->ring_bytes();
   }
+  const Result<> copied = state_->copy_hung_stacks();
   auto scanned = state_->scanner->finish();
   info.ring_bytes += state_->scanner->ring_bytes();
-  state_->flush();
+  state_->sample_devices();
   info.end_ns = wall_ns();
+  if (state_->stacks) state_->stacks->finish();
+  state_->store_samples();
   info.exit_status = exit_status;
   info.stop_reason = std::move(stop_reason);
   state_->spool->wait_until_written();
   if (const auto failure = state_->spool->status().failure) info.stop_reason = failure->message();
   DIO_TRY(state_->spool->finish(info));
-  return scanned;
+  return scanned ? copied : scanned;
 }
 
 }  // namespace dio::capture

@@ -36,6 +36,8 @@ class Recording {
 
   // What this kernel cannot show of all that was asked for, if anything.
   std::optional<Error> warning() const;
+  // Why stacks are missing or have fewer names than they could, if they do. For after finish.
+  std::optional<Error> stack_warning() const;
   bool has_live_targets() const;
   Progress progress() const;
   // The calls in flight for over a second, as of the last tick.

@@ -31,7 +31,9 @@ void Scanner::take(std::string_view record) {
   const bool is_event = finishing_ || (head.flags & DIO_UNFINISHED) == 0;
   store::BlockBuilder& block = is_event ? event_block_ : in_flight_block_;
   if (std::exchange(last_block_, &block) != &block) decoder_.forget_indexes();
+  const size_t stacks = decoder_.stacks().size();
   if (!decoder_.add(record, shared_.clock_offset_ns, block)) ++shared_.malformed;
+  if (!is_event) decoder_.stacks().resize(stacks);
   if (!block.full()) return;
   if (is_event) return seal_events();
   // A note is one block. Of more calls than that holds, it names the last.
@@ -42,7 +44,8 @@ void Scanner::take(std::string_view record) {
 void Scanner::seal_events() {
   if (event_block_.size() == 0) return;
   events_ += event_block_.size();
-  spool_.push(event_block_.seal(store::BlockKind::events, shared_.clock_offset_ns));
+  spool_.push(event_block_.seal(store::BlockKind::events, shared_.clock_offset_ns),
+              std::exchange(decoder_.stacks(), {}));
   decoder_.forget_indexes();
 }
 

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "capture/cpus.h"
+#include "capture/stacks/collector.h"
 #include "store/sample_block.h"
 
 namespace dio::capture {
@@ -19,21 +20,29 @@ constexpr std::chrono::milliseconds kReorderDelay{250};
 
 }  // namespace
 
-Spool::Spool(store::TraceWriter writer, std::function<Losses()> losses)
-    : writer_(std::move(writer)), losses_(std::move(losses)), thread_([this] { run(); }) {}
+Spool::Spool(store::TraceWriter writer, std::function<Losses()> losses, StackCollector* stacks,
+             std::chrono::nanoseconds stack_wait)
+    : writer_(std::move(writer)), losses_(std::move(losses)), stacks_(stacks), stack_wait_(stack_wait), thread_([this] {
+        run();
+      }) {}
 
 Spool::~Spool() {
   stop();
   if (!used_ && destination() != nullptr) std::ignore = destination()->undo();
 }
 
-void Spool::push(store::SealedBlock block) {
+void Spool::push(store::SealedBlock block, std::vector<PendingStack> stacks) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return queued_bytes_ < kMaxQueuedBytes; });
-  queued_bytes_ += block.header.size();
+  queued_bytes_ += block.header.size() + stacks.size() * sizeof(PendingStack);
   used_ = used_ || block.header.kind != store::BlockKind::samples;
-  queue_.push_back({std::move(block), writer_.circular() ? Clock::now() + kReorderDelay : Clock::time_point()});
+  queue_.push_back({std::move(block), std::move(stacks), Clock::now()});
   changed_.notify_all();
+}
+
+void Spool::notice_stacks() {
+  const std::scoped_lock lock(mutex_);
+  if (!queue_.empty()) changed_.notify_all();
 }
 
 void Spool::push_samples(std::vector<Sample>& samples, int64_t clock_offset_ns) {
@@ -67,36 +76,43 @@ Spool::Status Spool::status() const {
   return status_;
 }
 
-bool Spool::must_write() const {
-  if (waiters_ != 0 || queue_.empty()) return awaited_ != 0;
-  return stopping_ || queued_bytes_ > kMaxQueuedBytes / 2 || queue_.front().due <= Clock::now();
+// Samples and notes of calls in flight keep their order.
+std::deque<Spool::Queued>::iterator Spool::next_block() {
+  const auto time_of = [](const Queued& each) { return store::last_entry_ns(each.block.header); };
+  auto next = queue_.begin();
+  for (auto each = next; writer_.circular() && each != queue_.end(); ++each) {
+    if (each->block.header.kind == store::BlockKind::events && time_of(*each) < time_of(*next)) next = each;
+  }
+  return next;
+}
+
+// Unless something changes first.
+Clock::time_point Spool::next_write() {
+  if (waiters_ != 0 || queue_.empty()) return awaited_ != 0 ? Clock::time_point() : Clock::time_point::max();
+  if (stopping_ || queued_bytes_ > kMaxQueuedBytes / 2) return {};
+  const Clock::time_point due = writer_.circular() ? queue_.front().pushed + kReorderDelay : Clock::time_point();
+  if (stacks_ == nullptr || due > Clock::now()) return due;
+  const auto next = next_block();
+  return stacks_->has_all(next->stacks) ? due : next->pushed + stack_wait_;
 }
 
 void Spool::run() {
   become_capture_thread("dio-spool", {});
-  const auto time_of = [](const Queued& each) { return store::last_entry_ns(each.block.header); };
   std::unique_lock lock(mutex_);
   while (!stopping_ || !queue_.empty()) {
-    if (!must_write()) {
-      if (queue_.empty() || waiters_ != 0) {
-        changed_.wait(lock);
-      } else {
-        changed_.wait_until(lock, Clock::time_point(queue_.front().due));
-      }
+    if (const Clock::time_point due = next_write(); due > Clock::now()) {
+      changed_.wait_until(lock, due);
       continue;
     }
-    // Samples and notes of calls in flight keep their order.
-    auto next = queue_.begin();
-    for (auto each = next; writer_.circular() && each != queue_.end(); ++each) {
-      if (each->block.header.kind == store::BlockKind::events && time_of(*each) < time_of(*next)) next = each;
-    }
-    store::SealedBlock block = std::move(next->block);
-    if (next->awaited) --awaited_;
+    const auto next = next_block();
+    Queued taken = std::move(*next);
+    if (taken.awaited) --awaited_;
     queue_.erase(next);
-    const uint64_t size = block.header.size();
+    const uint64_t size = taken.block.header.size() + taken.stacks.size() * sizeof(PendingStack);
     writing_ = true;
     lock.unlock();
-    const auto appended = writer_.append(std::move(block), losses_());
+    if (!taken.stacks.empty()) stacks_->append(taken.stacks, taken.block);
+    const auto appended = writer_.append(std::move(taken.block), losses_());
     lock.lock();
     writing_ = false;
     status_ = {writer_.refused(), writer_.size(), appended ? std::nullopt : std::optional(appended.error())};

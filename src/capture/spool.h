@@ -8,10 +8,13 @@
 #include <mutex>
 #include <thread>
 
+#include "capture/stacks/pending.h"
 #include "dio/sample.h"
 #include "store/writer.h"
 
 namespace dio::capture {
+
+class StackCollector;
 
 class Spool {
  public:
@@ -23,11 +26,14 @@ class Spool {
 
   // `losses` gives the totals so far, and is called on the spool's thread. A spool that is destroyed before it was
   // given a block or finished undoes the making of its file.
-  Spool(store::TraceWriter writer, std::function<Losses()> losses);
+  // A block waits up to `stack_wait` for `stacks`, which may be null, and less if the queue is filling.
+  Spool(store::TraceWriter writer, std::function<Losses()> losses, StackCollector* stacks = nullptr,
+        std::chrono::nanoseconds stack_wait = {});
   ~Spool();
 
   // Any thread may call these. push waits while the queue is full.
-  void push(store::SealedBlock block);
+  void push(store::SealedBlock block, std::vector<PendingStack> stacks = {});
+  void notice_stacks();                                                      // more are ready
   void push_samples(std::vector<Sample>& samples, int64_t clock_offset_ns);  // and empties them
   void wait_until_written();
   // Writes the blocks with calls that began by `until_ns`, on the kernel's monotonic clock, and pins the file.
@@ -42,17 +48,21 @@ class Spool {
  private:
   struct Queued {
     store::SealedBlock block;
-    std::chrono::steady_clock::time_point due;
+    std::vector<PendingStack> stacks;
+    std::chrono::steady_clock::time_point pushed;
     bool awaited = false;
   };
 
   std::unique_lock<std::mutex> write_until(int64_t until_ns);
-  bool must_write() const;
+  std::deque<Queued>::iterator next_block();
+  std::chrono::steady_clock::time_point next_write();
   void run();
   void stop();
 
   store::TraceWriter writer_;
   std::function<Losses()> losses_;
+  StackCollector* stacks_;
+  std::chrono::nanoseconds stack_wait_;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Queued> queue_;

@@ -100,6 +100,7 @@ Command show_command();
 Command summary_command();
 Command report_command();
 Command explain_command();
+Command flame_command();
 Command diff_command();
 Command query_command();
 Command view_command();

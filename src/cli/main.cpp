@@ -3,8 +3,10 @@
 
 #include "base/escape.h"
 #include "cli/options/arguments.h"
+#include "cli/options/recording.h"
 #include "cli/output/console.h"
 #include "cli/output/help.h"
+#include "unwind/unwinder.h"
 
 namespace dio::cli {
 namespace {
@@ -47,6 +49,7 @@ int dispatch(std::span<char*> words) {
   hide_secrets_of({words.begin(), words.end()});
   const std::string_view first = words[0];
   if (first == "--version" || first == "-V") return answer(fmt::format("dio-trace {}\n", version()));
+  if (first == kUnwinderOption) unwind::run_unwinder();
   if (first == "--man") return answer(man_page());
   if (first == "--complete") return answer(complete(words.subspan(1)));
   const bool wants_help = first == "--help" || first == "-h" || first == "help";

@@ -22,12 +22,14 @@ enum class FieldScope : uint8_t {
   file,
   arguments,  // and the second file; absent from an event that has neither
   waits,      // absent unless it has_waits
+  stack,      // absent unless it was chosen for one
   event,
 };
 
 // Whether every field of that scope is absent.
 inline bool lacks(const Event& event, FieldScope scope) {
   if (scope == FieldScope::arguments) return event.args.empty() && event.file2 == nullptr;
+  if (scope == FieldScope::stack) return event.stack_weight == 0;
   return scope == FieldScope::waits ? !has_waits(event) : scope == FieldScope::file && event.file == nullptr;
 }
 
@@ -37,6 +39,7 @@ struct EventParts {
   Thread thread;
   File file;
   File file2;
+  Stack stack;
 };
 
 struct FieldAccess {

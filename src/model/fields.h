@@ -7,6 +7,7 @@
 
 #include "model/field_access.h"
 #include "model/names.h"
+#include "model/stacks.h"
 
 namespace dio {
 
@@ -26,6 +27,7 @@ enum class FieldType : uint8_t {
   path,
   argument,         // as its parameter says
   other_arguments,  // stands for all that have no row
+  frames,           // of the stack
 };
 
 struct EventField {
@@ -67,6 +69,25 @@ inline bool set_device(File& file, const FieldValue& value) {
   file.device_minor = static_cast<uint32_t>(value.number);
   return true;
 }
+
+inline FieldValue get_frames(const Event& event) { return value_of(1, event.stack != nullptr); }
+
+inline FieldValue get_call_site(const Event& event) {
+  for (const Frame& frame : event.stack != nullptr ? event.stack->frames : std::span<const Frame>()) {
+    if (!frame.function.empty() && !is_runtime(frame)) return value_of(frame.function);
+  }
+  return {};
+}
+
+inline constexpr FieldAccess kStackWeight{
+    FieldScope::stack,
+    [](const TraceInfo&, const Event& event) { return value_of(event.stack_weight, event.stack_weight != 0); },
+    [](EventParts& parts, const FieldValue& value) { return assign(parts.event.stack_weight, value); }};
+
+inline constexpr FieldAccess kStackTruncated{
+    FieldScope::stack,
+    [](const TraceInfo&, const Event& event) { return value_of(1, event.stack != nullptr && event.stack->truncated); },
+    [](EventParts& parts, const FieldValue&) { return parts.stack.truncated = true; }};
 
 }  // namespace field_access
 
@@ -229,6 +250,14 @@ inline constexpr auto kEventFields = [] {
        "the blocker: the thread that ended the longest wait for a lock"},
       {"dio.blocker.name", argument, "blocker_name", kArgument<Arg::blocker_name>,
        "the blocker's thread name"},
+      {"dio.stack", frames, "stack", kDerived<stack, get_frames>,
+       "the user stack, innermost first: a list of `{function, module, file, line, address}` with what is known"},
+      {"dio.call_site", name, "call_site", kDerived<stack, get_call_site>,
+       "the stack's innermost named function outside the C library and the runtime"},
+      {"dio.stack_weight", count, "stack_weight", kStackWeight,
+       "how many calls this one stands for among those with a stack; without `dio.stack`, its stack was dropped"},
+      {"dio.stack_truncated", boolean, "stack_truncated", kStackTruncated,
+       "the stack does not reach the start of its thread"},
       {"dio.args.*", other_arguments, "", kDerived<arguments, get_nothing>,
        "the call's other arguments"},
       {"dio.args.file2.path", path, "path2", kFileMember<2, &File::path>,

@@ -166,6 +166,7 @@ Outcome Session::finish() {
   if (snapshots_) snapshots_->save_if_due(*recording_, true);
   check(recording_->finish(exit_status(), stop_reason_.value_or("it was stopped")));
   snapshots_.reset();
+  if (const auto warning = recording_->stack_warning()) callbacks_.on_notice(*warning);
   Outcome outcome{.progress = recording_->progress(), .info = recording_->info()};
   if (reader_) drain(*reader_, outcome);
   if (const auto& failure = outcome.progress.failure) {

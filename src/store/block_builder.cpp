@@ -54,9 +54,12 @@ void BlockBuilder::introduce(const Call& call) {
 }
 
 void BlockBuilder::add(const Event& event) {
+  if (event.stack_weight != 0)
+    stacks_.add(header_.events, event.stack_weight, event.stack != nullptr ? stacks_.intern(*event.stack) : 0);
   add(event, {.thread = intern(*event.thread),
               .file = event.file != nullptr ? intern(*event.file) : 0,
               .file2 = event.file2 != nullptr ? intern(*event.file2) : 0});
+  if (stacks_.full()) name_bytes_ = full_name_bytes_;
 }
 
 void BlockBuilder::add(const Event& event, const Indexes& indexes) {
@@ -135,6 +138,7 @@ SealedBlock BlockBuilder::seal(BlockKind kind, int64_t clock_offset_ns) {
   block.header.flags = kSelfDescribing;
   block.header.clock_offset_ns = clock_offset_ns;
   compressor_.compress(pieces, block);
+  stacks_.append_to(block, compressor_);
 
   header_ = {};
   for (Dictionary* dictionary : {&threads_, &files_, &texts_}) dictionary->clear();

@@ -8,6 +8,7 @@
 #include "store/compression.h"
 #include "store/dictionary.h"
 #include "store/format.h"
+#include "store/stack_section.h"
 
 namespace dio::store {
 
@@ -25,7 +26,8 @@ class BlockBuilder {
 
   void add(const Event& event);
 
-  // For a caller that remembers indexes, and so spares the look-ups. The event's own pointers to them are not read.
+  // For a caller that remembers indexes, and so spares the look-ups. The event's own pointers to them are not read,
+  // nor is its stack.
   uint32_t intern(const Thread& thread);
   uint32_t intern(const File& file);
   void add(const Event& event, const Indexes& indexes);
@@ -54,6 +56,7 @@ class BlockBuilder {
   Dictionary threads_;
   Dictionary files_;
   Dictionary texts_;
+  StackWriter stacks_;
   size_t name_bytes_ = 0;
   std::vector<uint32_t> call_indexes_;  // by Call::id: the index + 1, or 0
   uint32_t call_count_ = 0;

@@ -19,6 +19,7 @@ Block::~Block() = default;
 std::span<const Event> Block::events() const { return storage_->events; }
 std::span<const Thread> Block::threads() const { return storage_->threads; }
 std::span<const File> Block::files() const { return storage_->files; }
+std::span<const Stack> Block::stacks() const { return storage_->stacks.stacks; }
 
 namespace store {
 namespace {
@@ -41,7 +42,8 @@ class Decoder {
     if (header_.events > kMaxBlockEvents || !block_.decompressor.decompress(block_.sealed, block_.raw)) return false;
     block_.events.resize(header_.events);
     return split_columns() && read_threads() && read_files() && read_calls() && read_events() && read_arguments() &&
-           std::ranges::all_of(columns_, &ByteReader::ok);
+           std::ranges::all_of(columns_, &ByteReader::ok) &&
+           read_stacks(block_.sealed, block_.decompressor, block_.events, block_.stacks);
   }
 
  private:
@@ -174,6 +176,8 @@ class Decoder {
         next_offsets[file] = event.offset + static_cast<uint64_t>(std::max<int64_t>(event.ret, 0));
       }
       event.disk_read_bytes = event.has(Event::kHasDiskRead) ? next(ColumnId::disk_read) : 0;
+      event.stack_weight = 0;
+      event.stack = nullptr;
     }
     return true;
   }

@@ -6,6 +6,7 @@
 
 #include "dio/reader.h"
 #include "store/compression.h"
+#include "store/stack_section.h"
 
 namespace dio {
 
@@ -17,6 +18,7 @@ struct Block::Storage {
   std::vector<File> files;
   std::vector<std::string_view> texts;
   std::vector<Argument> arguments;
+  store::BlockStacks stacks;
   std::vector<Event> events;
   std::set<std::string> skipped;  // as in TraceHealth
   store::Decompressor decompressor;

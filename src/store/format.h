@@ -22,6 +22,9 @@ inline constexpr uint32_t kMaxBlockEvents = 65536;
 inline constexpr uint32_t kMaxBlockBytes = 8U << 20;  // before compression, and after
 inline constexpr uint32_t kMaxEventArguments = 40;
 inline constexpr uint32_t kMaxBlockSamples = 4096;
+inline constexpr uint32_t kMaxBlockFrames = 1U << 18;  // of all its distinct stacks together
+inline constexpr size_t kMaxFrameNameBytes = 1024;
+inline constexpr size_t kMaxLateNameBytes = 16U << 20;  // of a whole trace
 // A reader cuts a longer name of a file or a thread, since analyses keep thousands of them. No recording has one.
 inline constexpr size_t kMaxNameBytes = 16384;
 inline constexpr size_t kMaxSkipped = 32;  // the kinds of unknown content that a reader names
@@ -39,7 +42,7 @@ struct FileHeader {
 };
 
 // A reader skips blocks of other kinds, so a later release can add records that are not events.
-enum class BlockKind : uint16_t { start, events, in_flight, end, samples };
+enum class BlockKind : uint16_t { start, events, in_flight, end, samples, late_names };
 
 // Set on every block of a file whose newest blocks overwrite its oldest.
 inline constexpr uint16_t kCircular = 1;

@@ -95,7 +95,7 @@ TraceHealth Index::health(const BlockFile& file) const {
   std::set<BlockKind> unknown;
   Entry previous{{}, BlockKind::start};
   for (const Entry& entry : entries_) {
-    if (entry.kind > BlockKind::samples && unknown.size() < kMaxSkipped && unknown.insert(entry.kind).second)
+    if (entry.kind > BlockKind::late_names && unknown.size() < kMaxSkipped && unknown.insert(entry.kind).second)
       health.skipped.push_back(fmt::format("records of type {}", static_cast<int>(entry.kind)));
     const uint64_t missing = entry.events_before - std::min(entry.events_before, previous.events_after());
     if (circular_ && (previous.kind == BlockKind::start || entry.number == previous.number + 1)) {

@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "store/block_decoder.h"
 #include "store/index.h"
+#include "store/late_names.h"
 #include "store/sample_block.h"
 
 namespace dio {
@@ -19,6 +20,8 @@ struct TraceReader::State {
   store::Index index;
   std::vector<BlockInfo> blocks;
   std::vector<BlockInfo> sample_blocks;
+  store::LateNames late_names;
+  uint64_t late_names_read = 0;  // the number of their last block
   std::mutex mutex;
   std::unordered_set<uint64_t> vanished;  // the numbers of listed blocks that were gone when read
   std::set<std::string> skipped;
@@ -43,6 +46,12 @@ Result<> TraceReader::refresh() {
   for (const auto& entry : state_->index.entries()) {
     if (entry.kind == store::BlockKind::events && entry.events != 0) state_->blocks.push_back(entry);
     if (entry.kind == store::BlockKind::samples) state_->sample_blocks.push_back(entry);
+    if (entry.kind != store::BlockKind::late_names || entry.number <= state_->late_names_read) continue;
+    store::SealedBlock sealed;
+    DIO_ASSIGN(const bool intact, state_->file.read(entry.position, sealed));
+    if (intact && sealed.header.number == entry.number && !state_->late_names.add(sealed))
+      return store::malformed_block();
+    state_->late_names_read = entry.number;
   }
   const uint64_t oldest = state_->blocks.empty() ? UINT64_MAX : state_->blocks.front().number;
   std::erase_if(state_->vanished, [&](uint64_t number) { return number < oldest; });
@@ -72,6 +81,7 @@ Result<> TraceReader::read(const BlockInfo& block, Block& into) const {
   const store::BlockHeader& header = storage.sealed.header;
   if (intact && header.number == block.number && header.events == block.events) {
     DIO_TRY(store::decode_block(storage));
+    state_->late_names.apply(storage.stacks.frames);
     const std::scoped_lock lock(state_->mutex);
     if (state_->skipped.size() < store::kMaxSkipped) state_->skipped.merge(storage.skipped);
     return {};

@@ -94,7 +94,8 @@ class Merger {
     const Block::Storage& block = cursor.held->block.storage();
     const size_t bytes = block.sealed.payload.capacity() + block.raw.capacity() +
                          block.files.capacity() * sizeof(File) + block.threads.capacity() * sizeof(Thread) +
-                         block.arguments.size() * sizeof(Argument);
+                         block.arguments.size() * sizeof(Argument) + block.stacks.raw.capacity() +
+                         block.stacks.frames.capacity() * sizeof(Frame);
     return std::max({cursor.held->events.capacity(), bytes / sizeof(Event), size_t{2048}});
   }
 

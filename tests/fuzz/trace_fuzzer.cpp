@@ -1,18 +1,21 @@
 // Trace files, through the reader and all that is built on it.
 //
 // An input that starts with the file's magic is the file. Any other is a list of blocks before compression, which get
-// right checksums here, as a forger would give them: a header, and then either one payload or its sections.
+// right checksums here, as a forger would give them: a header, and then either one payload or its sections. Its
+// stacks may follow.
 #include <tuple>
 #include <utility>
 
 #include "analysis/explain/explanation.h"
 #include "analysis/explore/file_explorer.h"
 #include "analysis/findings/report.h"
+#include "analysis/stacks/flame.h"
 #include "analysis/summary/summary.h"
 #include "fuzzer.h"
 #include "store/block_file.h"
 #include "store/bytes.h"
 #include "store/compression.h"
+#include "store/stack_section.h"
 #include "support/files.h"
 #include "support/traces/synthetic.h"
 
@@ -22,6 +25,7 @@ namespace {
 using store::bytes_of;
 
 constexpr std::string_view kNextBlock = "\n#block\n";
+constexpr std::string_view kStacks = "\n#stacks\n";
 constexpr std::string_view kNextPart = "\n#part\n";
 
 bool has_ids(const store::BlockHeader& header) { return (header.flags & store::kSelfDescribing) != 0; }
@@ -50,12 +54,14 @@ std::string seal(std::string_view input) {
   start.checksum = store::header_checksum(start);
   std::string file(bytes_of(start));
   for (const std::string_view text : split_at(input, kNextBlock)) {
-    const std::vector<std::string_view> parts = split_at(text, kNextPart);
+    const std::vector<std::string_view> sections = split_at(text, kStacks);
+    const std::vector<std::string_view> parts = split_at(sections[0], kNextPart);
     store::SealedBlock block;
     store::BlockHeader& header = block.header;
     parts[0].copy(reinterpret_cast<char*>(&header), sizeof header);
     const std::string payload = payload_of(std::span(parts).subspan(1), header);
     compressor.compress(std::array{std::string_view(payload)}, block);
+    if (sections.size() > 1) store::append_stack_section(std::span(sections).subspan(1), compressor, block);
     store::kSyncMarker.copy(header.sync.data(), header.sync.size());
     header.trace_id = start.trace_id;
     header.checksum = store::header_checksum(header);
@@ -77,6 +83,8 @@ std::string unseal(const store::SealedBlock& block) {
     size = in.number();
   }
   for (const auto& [id, size] : columns) text.append(kNextPart).append(id).append(in.raw(size));
+  if (const auto stacks = store::find_stack_section(block); stacks && store::Decompressor().decompress(*stacks, raw))
+    text.append(kStacks).append(raw);
   return text;
 }
 
@@ -109,6 +117,11 @@ void analyse(EventSource& source) {
   if (const auto report = make_report(source)) {
     require_json(report_json(*report));
     require_printable(report_text(*report, {}));
+  }
+  if (const auto profile = make_profile(source, Measure::time)) {
+    require_printable(flame_folded(*profile, nullptr));
+    require_printable(flame_svg(*profile, &*profile));
+    require(!flame_pprof(*profile, nullptr).empty(), "a profile has a header");
   }
   if (const auto story = explain(source, std::nullopt)) {
     require_json(explanation_json(*story, [](const Event&) { return "{}"; }));

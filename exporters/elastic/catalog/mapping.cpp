@@ -52,8 +52,10 @@ Mapping type_of(const EventField& field) {
 Fields event_fields() {
   Fields fields;
   for (const EventField& field : kEventFields) {
-    if (field.type != FieldType::other_arguments) fields.emplace(field.name, type_of(field));
+    if (field.type < FieldType::other_arguments) fields.emplace(field.name, type_of(field));
   }
+  add(fields, "dio.stack.", kWord, {"function", "module", "file", "address"});
+  fields.emplace("dio.stack.line", kNumber);
   for (const Parameter& about : kParameters) {
     if (!kIsOtherArgument[static_cast<size_t>(about.id)]) continue;
     const auto [field, fresh] = fields.emplace(fmt::format("dio.args.{}", about.name), type_of(about));

@@ -7,6 +7,7 @@
 #include "analysis/wait_output.h"
 #include "analysis/wait_story.h"
 #include "base/units.h"
+#include "model/stacks.h"
 
 namespace dio {
 namespace {
@@ -61,6 +62,11 @@ void add_blocker(std::string& out, const Explanation& story, const EventFormatte
     out += fmt::format("            #{} {}", event.sequence, format(event));
 }
 
+void add_stack(std::string& out, const Event& call) {
+  if (call.stack != nullptr) return append_stack_lines(out += "\nStack\n", "  ", *call.stack);
+  add_fact(out, "Stack", call.stack_weight != 0 ? "It was dropped." : "None was taken for this call.");
+}
+
 std::string describe_thread(const Sample& time) {
   if (time.duration_ns == 0) return {};
   const auto share = [&](uint64_t ns) { return format_share(stats::share_of(ns, time.duration_ns)); };
@@ -85,6 +91,7 @@ std::string explanation_text(const Explanation& story, const EventFormatter& for
       std::ranges::max_element(story.devices, {}, [](const DeviceUsage& device) { return device.load.queue_ns; });
   if (const auto wait = main_wait(call))
     add_fact(out, "Fix", (busiest != story.devices.end() ? *busiest : DeviceUsage()).advice(*wait));
+  add_stack(out, call);
   return out;
 }
 

@@ -4,6 +4,7 @@
 #include <forward_list>
 
 #include "analysis/explore/file/scan.h"
+#include "analysis/stacks/stack_table.h"
 #include "base/errors.h"
 
 namespace dio::explore {
@@ -39,6 +40,7 @@ class EventCopy {
       for (auto* text : {&copy.path, &copy.label, &copy.filesystem}) own(*text);
       *file = &copy;
     }
+    if (event.stack != nullptr) event_.stack = stacks_.keep(*event.stack);
   }
   EventCopy(const EventCopy&) = delete;
   EventCopy& operator=(const EventCopy&) = delete;
@@ -53,6 +55,7 @@ class EventCopy {
   std::vector<Argument> args_;
   std::forward_list<File> files_;
   std::forward_list<std::string> texts_;
+  StackTable stacks_{SIZE_MAX};
 };
 
 // Keeps the first of a batch's events in `heap`, which has the last of them on top.

@@ -1,6 +1,7 @@
 // A finding: one thing that is wrong with a program's I/O, the events that show it, and what to change.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "analysis/state/step.h"
@@ -18,6 +19,20 @@ struct Figure {
   uint64_t value = 0;
 };
 
+// The calls whose code is to blame for a finding: those on its path that are of the same kind as an example.
+struct Culprits {
+  EventRef example;  // by default, the last of the evidence as the detector lists it
+  uint64_t min_ns = 0;
+  uint64_t max_size = UINT64_MAX;
+};
+
+// The code behind most of a finding's cost.
+struct CallSite {
+  std::shared_ptr<const Stack> stack;  // the costliest that leads there
+  const Frame* frame = nullptr;        // in it
+  double share = 0;                    // of the cost of the culprits that have a stack
+};
+
 // Names in its texts are raw bytes: whoever shows them escapes them.
 struct Finding {
   // A detector fills these.
@@ -31,6 +46,7 @@ struct Finding {
   std::optional<Wait> wait;  // the measured cause
   std::vector<Figure> figures;
   std::vector<Interval> intervals;
+  Culprits culprits;
 
   // Findings of one kind and cause on one path, or on many files of a directory, are merged. Their harm adds up, and
   // the rest is that of the worst, whose path is then in `example`.
@@ -40,6 +56,7 @@ struct Finding {
   std::string example;
   std::string caveat;  // why it may be wrong, if a gap in the trace can hide what would disprove it
   bool accepted = false;
+  std::optional<CallSite> call_site;
 };
 
 // By severity, then bytes at risk, then time.

@@ -7,7 +7,9 @@
 #include <mutex>
 #include <utility>
 
+#include "analysis/findings/call_sites.h"
 #include "analysis/findings/detector.h"
+#include "analysis/trace_facts.h"
 #include "base/errors.h"
 #include "base/text.h"
 
@@ -24,6 +26,7 @@ class Collector {
     finding.accepted = std::ranges::any_of(accepted_, [&](const Acceptance& each) { return each.covers(finding); });
     std::erase_if(finding.evidence, std::logical_not{});
     if (!finding.evidence.empty() && std::ranges::none_of(finding.evidence, &EventRef::selected)) return;
+    if (!finding.culprits.example && !finding.evidence.empty()) finding.culprits.example = finding.evidence.back();
     std::ranges::sort(finding.evidence, {},
                       [](const EventRef& event) { return std::tie(event.time_ns, event.sequence); });
     const auto repeats = std::ranges::unique(finding.evidence, {}, &EventRef::sequence);
@@ -140,6 +143,7 @@ class Analyzer {
     if (selected && report_.events++ == 0) report_.selected.from_ns = event.time_ns;
     if (selected) report_.selected.to_ns = event.time_ns;
     report_.span.to_ns = context_.now_ns = event.time_ns;
+    if (selected && event.stack_weight != 0) call_sites_.add(event);
     const auto& by_action = selected ? for_selected_ : for_unselected_;
     for (Step& step : std::span(steps_).first(steps_of(event, steps_))) {
       step.selected = selected;
@@ -164,11 +168,14 @@ class Analyzer {
       running.detector->finish();
       for (Finding& finding : running.collector.take()) {
         if (running.spec.relies_on_absence && !gaps.reasons.empty()) finding.caveat = caveat;
+        finding.call_site = call_sites_.find(finding);
         (finding.accepted ? report_.accepted : report_.findings).push_back(std::move(finding));
       }
     }
     std::ranges::sort(report_.findings, is_worse);
     std::ranges::sort(report_.accepted, is_worse);
+    report_.stacks = call_sites_.counts();
+    report_.runtime_flags = call_sites_.missing_runtime_flags();
     report_.threads = state_.threads(report_.span);
     report_.thread_count = report_.threads.size();
     for (const ThreadTime& thread : report_.threads) report_.storage_ns += thread.storage_ns;
@@ -196,6 +203,7 @@ class Analyzer {
   const ReportOptions& options_;
   StateModel state_{report_.forgotten};
   DetectorContext context_;
+  CallSites call_sites_;
   std::deque<Running> running_;  // a deque, since detectors point to their collectors
   std::array<std::vector<Detector*>, kActions> for_selected_;
   std::array<std::vector<Detector*>, kActions> for_unselected_;
@@ -304,6 +312,10 @@ std::vector<std::string> Report::blind_spots() const {
   spots.push_back(fmt::format("{} and {}.", mapped, describe_count(major_faults, "major fault", gaps.has_every_fault)));
   if (!has_waits)
     spots.emplace_back("The trace has no waits, so it cannot say why a call was slow, or show contention.");
+  if (stacks.stored == 0 && !findings.empty()) spots.emplace_back("No call has a stack, so no finding names its code.");
+  if (stacks.dropped != 0 || stacks.truncated * 20 > stacks.stored)
+    spots.push_back(fmt::format("Some stacks are incomplete: {}.", describe_stacks(stacks)));
+  spots.insert(spots.end(), runtime_flags.begin(), runtime_flags.end());
   if (!gaps.reasons.empty()) spots.push_back("Findings may be missing, since " + join(gaps.reasons, ", and ") + ".");
   if (!withheld.empty()) {
     const std::vector<std::string> ids(withheld.begin(), withheld.end());

@@ -7,6 +7,7 @@
 #include "analysis/source.h"
 #include "analysis/state/state_model.h"
 #include "analysis/stats/sample_totals.h"
+#include "analysis/stats/stack_counts.h"
 
 namespace dio {
 
@@ -46,6 +47,9 @@ struct Report {
   std::vector<Finding> accepted;
   bool has_waits = false;                  // whatever is selected
   std::vector<std::string_view> withheld;  // the detectors that did not run, since a filter hides calls that they need
+
+  stats::StackCounts stacks;
+  std::vector<std::string_view> runtime_flags;  // as RuntimeFlags::missing
 
   std::vector<ThreadTime> threads;
   uint64_t thread_count = 0;

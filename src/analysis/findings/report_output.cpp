@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/sample_fields.h"
+#include "model/stacks.h"
 
 namespace dio {
 namespace {
@@ -47,11 +48,26 @@ std::string heading_of(const Finding& finding) {
   return fmt::format("{}  {}{}\n", lead, printable(finding.path), harm);
 }
 
+// A site is often a helper that many share, so two of its callers follow.
+void add_call_site(std::string& out, const CallSite& site) {
+  constexpr size_t kCallers = 2;
+  out += fmt::format("{}Code: {}", kIndent, printable(describe_frame(*site.frame)));
+  if (site.share < 0.95) out += fmt::format(", for {:.0f}% of it", 100 * site.share);
+  out += '\n';
+  const auto callers = site.stack->frames.subspan(static_cast<size_t>(site.frame - site.stack->frames.data()) + 1);
+  size_t shown = 0;
+  for (const Frame& caller : callers) {
+    if (!is_runtime(caller) && !caller.function.empty() && shown++ < kCallers)
+      out += fmt::format("{}      from {}\n", kIndent, printable(describe_frame(caller)));
+  }
+}
+
 void add_finding(std::string& out, const Finding& finding, const EvidenceLines& evidence) {
   (out += '\n') += heading_of(finding);
   if (!finding.example.empty()) out += fmt::format("{}The worst is {}:\n", kIndent, printable(finding.example));
   append_wrapped(out, kIndent, printable(finding.message));
   if (!finding.caveat.empty()) append_wrapped(out, kIndent, printable(finding.caveat));
+  if (finding.call_site) add_call_site(out, *finding.call_site);
   append_wrapped(out, fmt::format("{}Fix: ", kIndent), printable(finding.advice));
   for (const EventRef& event : finding.evidence) {
     if (const auto line = evidence.find(event.sequence); line != evidence.end()) {
@@ -97,6 +113,7 @@ Json to_json(const Finding& finding) {
   Json figures = Json::object();
   for (const Figure& figure : finding.figures) figures.add(figure.name, figure.value);
   const std::vector<EventRef>& evidence = finding.evidence;
+  const std::optional<CallSite>& site = finding.call_site;
   return {{"id", finding.id},
           {"severity", name_of(finding.severity)},
           {"path", finding.path},
@@ -109,6 +126,8 @@ Json to_json(const Finding& finding) {
           {"bytes_at_risk", finding.bytes_at_risk},
           {"time_ns", finding.time_ns},
           {"wait", finding.wait ? Json(reason_of(*finding.wait).name()) : Json()},
+          {"call_site", site ? frame_json(*site->frame).add("share", std::round(site->share * 1e4) / 1e4) : Json()},
+          {"stack", site ? frames_json(*site->stack) : Json()},
           {"cases", finding.cases},
           {"files", finding.files},
           {"example", Json::nonempty(finding.example)},
@@ -161,6 +180,7 @@ std::string report_json(const Report& report) {
              {"time_verdict", Json::nonempty(report.time_verdict())},
              {"thread_times", Json::array(report.samples.threads, sample_json)},
              {"devices", Json::array(report.samples.devices, device_json)},
+             {"stacks", stacks_json(report.stacks)},
              {"blind_spots", Json::array(report.blind_spots())},
              {"mappings", count_json(report.mappings, report.gaps.has_every_mmap)},
              {"major_faults", count_json(report.major_faults, report.gaps.has_every_fault)}});

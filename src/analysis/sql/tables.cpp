@@ -207,6 +207,7 @@ Value Column::read(const Reading& in) const {
   if (!value.present) return {};
   if (type.front() == kInteger.front()) return number(value.number);
   if (field->type == FieldType::word) return value.text;
+  if (field->type == FieldType::frames) return word(in.scratch = frames_json(*in.event.stack).str());
   value.text.empty() ? append_field_text(in.scratch, *field, value) : append_name(in.scratch, value.text);
   return word(in.scratch);
 }

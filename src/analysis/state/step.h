@@ -10,11 +10,19 @@
 
 namespace dio {
 
+// The same for calls of one name, by processes of one name, that all failed or all did not.
+inline uint32_t kind_of(const Event& event) {
+  uint64_t name = event.thread->process_name.size();
+  for (const char each : event.thread->process_name) name = name * 31 + static_cast<uint8_t>(each);
+  return static_cast<uint32_t>(name << 12) | uint32_t{event.call->id} << 1 | (event.failed() ? 1 : 0);
+}
+
 // Refers to an event after its block is gone.
 struct EventRef {
   uint64_t sequence = 0;  // 0 for none
   int64_t time_ns = 0;
   bool selected = true;  // by the report's filter
+  uint32_t kind = 0;     // kind_of it
 
   explicit operator bool() const { return sequence != 0; }
 };
@@ -55,7 +63,7 @@ struct Step {
   const ThreadState* thread_state = nullptr;  // set if it is selected, and on storage or has a `file_state`
 
   const Thread& thread() const { return *event->thread; }
-  EventRef ref() const { return {event->sequence, event->time_ns, selected}; }
+  EventRef ref() const { return {event->sequence, event->time_ns, selected, kind_of(*event)}; }
   std::string_view path() const { return file != nullptr ? file->path : std::string_view(); }
   bool failed_with(int code) const { return event->ret == -code; }
   uint64_t end() const { return offset + bytes; }

@@ -97,6 +97,7 @@ class alignas(64) Summarizer {
     on_files_ += other.on_files_;
     with_path_ += other.with_path_;
     waits_.merge(other.waits_);
+    stacks_.merge(other.stacks_);
     files_.merge(other.files_);
     processes_.merge(other.processes_);
     threads_.merge(other.threads_);
@@ -127,6 +128,7 @@ class alignas(64) Summarizer {
     summary.threads = rank_tasks(threads_, options_.top);
     summary.major_faults = rank_tasks(faults_, options_.top);
     summary.waits = waits_;
+    summary.stacks = stacks_;
     summary.in_flight = in_flight_;
     if (events_on_rings() != 0) summary.io_uring = uring_;
   }
@@ -148,6 +150,7 @@ class alignas(64) Summarizer {
     row.call = event.call;
     row.events.add(event, outcome);
     waits_.add(event, outcome);
+    stacks_.add(event);
     if (event.file != nullptr && event.file->type == FileType::file) {
       ++on_files_;
       if (!event.file->path.empty() && !event.file->path_truncated) ++with_path_;
@@ -197,6 +200,7 @@ class alignas(64) Summarizer {
   TopTable<uint64_t, TaskRow> threads_{options_.table_size};
   TopTable<uint32_t, FaultRow> faults_{options_.table_size};
   stats::WaitTotals waits_;
+  stats::StackCounts stacks_;
   UringSummary uring_;
   Ranking<CallInFlight> in_flight_;
   stats::Subtotals subtotals_;

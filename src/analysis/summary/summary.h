@@ -7,6 +7,7 @@
 
 #include "analysis/source.h"
 #include "analysis/stats/sample_totals.h"
+#include "analysis/stats/stack_counts.h"
 #include "analysis/stats/wait_totals.h"
 #include "analysis/summary/uring.h"
 
@@ -72,6 +73,7 @@ struct Summary {
   Ranking<TaskSummary> major_faults;  // processes, by their faults
   Ranking<CallInFlight> in_flight;    // longest first
 
+  stats::StackCounts stacks;
   stats::WaitTotals waits;
   stats::SampleTotals samples;  // all devices, and the top users and threads
 

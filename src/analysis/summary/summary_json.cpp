@@ -64,7 +64,8 @@ std::string summary_json(const Summary& summary) {
             {"events_on_files", summary.events_on_files},
             {"events_on_files_with_path", summary.events_on_files_with_path}};
   json.merge(losses_json(summary.health.lost)).add("calls", Json::array(summary.calls, call_json));
-  json.merge({{"waits", waits_json(summary.waits)},
+  json.merge({{"stacks", stacks_json(summary.stacks)},
+              {"waits", waits_json(summary.waits)},
               {"devices", Json::array(summary.samples.devices, device_json)},
               {"device_users", Json::array(summary.samples.device_users, sample_json)},
               {"thread_times", Json::array(summary.samples.threads, sample_json)}});

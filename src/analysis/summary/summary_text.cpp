@@ -63,6 +63,7 @@ void add_facts(std::string& out, const Summary& summary) {
   if (damage.size() > kMaxDamage)
     add_fact(out, "Damage", "and " + format_count(damage.size() - kMaxDamage, "more gap"));
   add_fact(out, "Events", events_of(summary));
+  add_fact(out, "Stacks", describe_stacks(summary.stacks));
   if (info.ring_bytes != 0) add_fact(out, "Captured", format_size(info.ring_bytes) + " from the kernel's ring buffers");
 }
 

@@ -51,8 +51,8 @@ Result<> print_samples_as(std::string_view format, EventSource& source) {
                .hint = "for CSV, use 'dio-trace query --format csv'; --format chrome has them without --samples"};
 }
 
-Result<> print_as(std::string_view format, EventSource& source) {
-  if (format == "text") return print_events(source, TextEncoder(source.info()));
+Result<> print_as(std::string_view format, EventSource& source, bool with_stacks) {
+  if (format == "text") return print_events(source, TextEncoder(source.info(), with_stacks));
   if (format == "json") return print_events(source, JsonEncoder(source.info()), "", "\n");
   if (format == "csv") return print_events(source, CsvEncoder(source.info()), CsvEncoder::heading());
   ChromeEncoder encoder(source.info());
@@ -65,7 +65,8 @@ Result<int> run(const Settings& settings) {
   const std::vector<std::string> formats{"text", "json", "csv", "chrome"};
   DIO_ASSIGN(const size_t format, settings.choice("format", "a format", formats));
   DIO_ASSIGN(const auto source, open_source(settings));
-  DIO_TRY((settings.is_on("samples") ? print_samples_as : print_as)(formats[format], *source));
+  DIO_TRY(settings.is_on("samples") ? print_samples_as(formats[format], *source)
+                                    : print_as(formats[format], *source, settings.is_on("stack-trace")));
   if (source->health().events == 0) say("no events");
   warn_of_unmatched(settings, *source, false);
   warn_of_gaps(source->health());
@@ -82,6 +83,7 @@ Command show_command() {
               {{"Output",
                 {{"format", 0, "FORMAT",
                   "text (the default), json with one document a line, csv for a spreadsheet, or chrome for Perfetto"},
+                 {"stack-trace", 'k', "", "in text, print the stack under each call that has one"},
                  {"samples", 0, "", "print the samples of devices and of threads' times in place of events"}}}})),
           .run = run};
 }

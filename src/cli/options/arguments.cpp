@@ -34,6 +34,7 @@ constexpr auto kStraceEquivalents = std::to_array<Equivalent>({
     {"z successful-only", "'dio-trace query' selects the calls that succeeded with WHERE error IS NULL"},
     {"f follow-forks", "a trace always has the threads and children of what was recorded"},
     {"E env", "set the variable with env, as in 'dio-trace record -- env NAME=VALUE COMMAND'"},
+    {"k stack-trace stack-traces", "stacks are recorded by default, and 'dio-trace show -k' prints them"},
     {"attach", "-p selects a process"},
     {"trace-path", "-P selects a file or a directory"},
 });

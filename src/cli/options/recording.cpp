@@ -131,6 +131,10 @@ Result<capture::Options> read_capture(const Settings& settings) {
   options.neighbours = settings.is_on("neighbours");
   if (options.neighbours && !options.waits)
     return settings.error("neighbours", "devices are not recorded with --no-waits", "remove one of the two");
+  using enum capture::StackMode;
+  DIO_ASSIGN(const size_t stacks, settings.choice("stacks", "a way to take stacks", {"sampled", "off", "all"}));
+  options.stacks = std::array{sampled, off, all}[stacks];
+  options.unwinder = {"/proc/self/exe", std::string(kUnwinderOption)};
   DIO_ASSIGN(options.targets, read_targets(settings));
   DIO_ASSIGN(options.filter, recording_filter(settings));
   DIO_ASSIGN(options.privacy, read_privacy(settings));
@@ -193,6 +197,9 @@ std::vector<OptionGroup> record_options() {
            {"waits", 0, "",
             "record waits, page faults, threads' times and devices (the default); --no-waits attaches none of their "
             "hooks"},
+           {"stacks", 0, "off|sampled|all",
+            "which calls get a user stack: sampled (the default) takes slow calls, first failures and a weighted "
+            "sample of the rest"},
            {"neighbours", 0, "",
             "also name the untraced processes that use the same devices, which watches the whole machine"},
            {"show-secrets", 0, "", "do not mask what looks like a password or token in command lines"},

@@ -38,7 +38,7 @@ class Harness : public testing::Test {
 uint64_t count_at(simdjson::dom::element root, std::string_view pointer) { return root.at_pointer(pointer); }
 
 // Loading the programs, and looking at the tracer's memory, take some calls more.
-auto about(uint64_t calls) { return testing::AllOf(testing::Ge(calls), testing::Lt(calls + 1200)); }
+auto about(uint64_t calls) { return testing::AllOf(testing::Ge(calls), testing::Lt(calls + 1400)); }
 
 TEST_F(Harness, EveryTracerAccountsForEveryPread) {
   DIO_NEEDS(geteuid() == 0 && installed("strace") && installed("perf") && installed("bpftrace"),
@@ -84,11 +84,12 @@ TEST_F(Harness, TakesACommandOfTheUsersOwn) {
 
 TEST_F(Harness, ChecksGiveAVerdictForEachTarget) {
   DIO_NEEDS(geteuid() == 0, "root");
-  const Finished finished = run(command({"-c", "flood,memory,start,summary,sink", "-n", "300", "-r", "1"}));
+  const Finished finished = run(command({"-c", "flood,memory,stacks,start,summary,sink", "-n", "300", "-r", "1"}));
   ASSERT_EQ(finished.status, 0) << finished.err;
   for (const char* line :
        {"met +every core.* 0 lost of", "ten times the events.*MiB, then", "ten times the files",
-        "undecided +record -- true", "undecided +summary", "undecided +export to a sink", "ns with libcurl"}) {
+        "CPU on redis.* [0-9.]+% over", "ten times the processes", "bytes that stacks add", "undecided +record -- true",
+        "undecided +summary", "undecided +export to a sink", "ns with libcurl"}) {
     EXPECT_THAT(finished.out, ContainsRegex(line));
   }
   EXPECT_THAT(run(command({"-c", "backend"})).err, HasSubstr("--es URL"));

@@ -333,4 +333,22 @@ describe("the viewer", () => {
       problems.length = 0; // the browser reports the refused connections
     });
   });
+
+  it("has a flame graph that zooms, and keeps names as text", async () => {
+    const callers = join(folder, hostile);
+    copyFileSync(join(build, "tests/bin/stack_callers"), callers);
+    record(folder, "stacks.dio", [callers, "rhythm", "10"]);
+    run(folder, [tracer, "flame", "stacks.dio", "--by", "calls", "-o", "flame.svg"]);
+    const graph = await browser.newPage();
+    await graph.goto(pathToFileURL(join(folder, "flame.svg")).href);
+    const box = (name) => graph.locator("svg.box", { has: graph.getByText(name, { exact: true }) }).first();
+    const width = async (name) => Math.round(Number(await box(name).getAttribute("width")));
+    assert.equal(await box(hostile.slice(0, 15)).count(), 1);
+    const whole = await width("caller_b");
+    await box("caller_b").locator("rect").click();
+    assert.deepEqual([await width("caller_b"), await box("caller_a").isVisible()], [1180, false]);
+    await box("all").locator("rect").click();
+    assert.equal(await width("caller_b"), whole);
+    await graph.close();
+  });
 });

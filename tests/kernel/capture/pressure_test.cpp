@@ -139,7 +139,7 @@ TEST_F(Pressure, AMalformedRingRecordIsALossWithItsOwnCause) {
   Tracer tracer(tracing("fsync"));
   std::set<int> rings = own_ring_buffers();
   std::erase_if(rings, [&](int each) { return others.contains(each); });
-  const int ring = *rings.begin();
+  const int ring = *std::next(rings.rbegin());  // the last is the scan's, and the first are for stacks
   // bpf_ringbuf_output(ring, &zero, 8, 0), which is too short for any record.
   const std::array<bpf_insn, 9> code = {{{BPF_ST | BPF_MEM | BPF_DW, BPF_REG_10, 0, -8, 0},
                                          {BPF_LD | BPF_IMM | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, 0, ring},

@@ -21,6 +21,9 @@ dio_guest_test(cli_permissions)
 dio_guest_test(waits --with $<TARGET_FILE:slow_disk> --with mkfs.ext4 --with mkfs.xfs --with dmsetup)
 # These go by time, and no kernel program has a part in what they add.
 set_property(TEST waits_on_6.1 waits_on_6.12 APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-Contention.*")
+dio_guest_test(stacks --with $<TARGET_FILE:stack_callers> --with $<TARGET_FILE:stack_plugin_one>
+               --with $<TARGET_FILE:stack_plugin_two>)
+set_property(TEST stacks_on_6.1 stacks_on_6.12 APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=CopiedStacks.*")
 dio_guest_test(guard --with $<TARGET_FILE:guard_workload> --with ${PROJECT_SOURCE_DIR}/examples/ringguard.toml)
 
 # These watch or change the whole machine, so they are no tests of the host, and their main refuses to run there.

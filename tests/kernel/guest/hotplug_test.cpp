@@ -48,7 +48,7 @@ TEST_F(Cpus, ThatComeOnlineLaterAreHeardWithoutARingForEachPossibleOne) {
   const uint64_t ring_bytes = sum_over_maps(tracer_pid(), "max_entries", true);
   EXPECT_GE(ring_bytes, 32 * kMiB);
   EXPECT_LT(ring_bytes, 48 * kMiB);
-  EXPECT_LT(sum_over_maps(tracer_pid(), "memlock", false), 64 * kMiB);
+  EXPECT_LT(sum_over_maps(tracer_pid(), "memlock", false), 72 * kMiB);
   const Documents events = stop();
   EXPECT_EQ(event_of(events, "new")("dio.cpu"), "101");
   EXPECT_EQ(event_of(events, "alone")("dio.cpu"), "0");

@@ -39,6 +39,7 @@ TEST_F(Targets, TheWholeMachineHoldsAllButTheTracer) {
   EXPECT_EQ(marks_in(events), (Marks{"earlier", "test", "dio-x", "namesake"}));
   EXPECT_EQ(event_of(events, "dio-x")("process.name"), "dio-x");
   EXPECT_THAT(events.column("process.pid"), Not(Contains(tracer_id)));
+  EXPECT_THAT(events.column("process.parent.pid"), Not(Contains(tracer_id)));  // its unwinder
 }
 
 TEST_F(Targets, TwoCapabilitiesSeeOtherUsersProcesses) {

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "model/sample_fields.h"
+#include "model/stacks.h"
 #include "store/block_builder.h"
 #include "store/info_block.h"
 #include "store/sample_block.h"
@@ -31,6 +32,8 @@ std::string dump_event(const Event& event) {
   for (const Argument& each : event.args) {
     text += fmt::format(" {}={}{}", static_cast<int>(each.id), each.number, Json(each.text).str());
   }
+  if (event.stack_weight != 0) text += fmt::format(" weight {}", event.stack_weight);
+  if (event.stack != nullptr) text += fmt::format(" {} {}", frames_json(*event.stack).str(), event.stack->truncated);
   return text;
 }
 
@@ -102,6 +105,14 @@ const File* EventMaker::random_file() {
   return keep(made);
 }
 
+const Stack* EventMaker::random_stack() {
+  if (!stacks_.empty() && below(2) != 0) return &stacks_[below(stacks_.size())];
+  std::vector<Frame> frames(1 + below(4));
+  for (Frame& frame : frames)
+    frame = {random_name(), random_name(), random_name(), static_cast<uint32_t>(random_number()), 0, random_number()};
+  return stack(std::move(frames), below(4) == 0);
+}
+
 std::vector<Sample> EventMaker::random_samples(size_t count) {
   std::vector<Sample> samples(count);
   for (int64_t time_ns = kSomeTime; Sample & sample : samples) {
@@ -144,6 +155,8 @@ Event EventMaker::random_event() {
     }
   }
   event.args = args(std::move(arguments));
+  if (below(8) == 0) event.stack_weight = static_cast<uint32_t>(random_number()) | 1;
+  if (event.stack_weight != 0 && below(8) != 0) event.stack = random_stack();
   return event;
 }
 

@@ -26,6 +26,10 @@ class EventMaker {
   const File* keep(const File& file) { return &files_.emplace_back(file); }
   std::span<const Argument> args(std::vector<Argument> all) { return arguments_.emplace_back(std::move(all)); }
 
+  const Stack* stack(std::vector<Frame> frames, bool truncated = false) {
+    return &stacks_.emplace_back(Stack{frames_.emplace_back(std::move(frames)), truncated});
+  }
+
   const Thread* thread(uint32_t pid, uint32_t tid, std::string name);
   const File* file(std::string path);  // a regular one
 
@@ -46,12 +50,15 @@ class EventMaker {
   Event random_event();
   const Thread* random_thread();
   const File* random_file();
+  const Stack* random_stack();
 
   std::mt19937_64 random_;
   int64_t made_ = 0;
   std::deque<std::string> texts_;
   std::deque<Thread> threads_;
   std::deque<File> files_;
+  std::deque<std::vector<Frame>> frames_;
+  std::deque<Stack> stacks_;
   std::deque<std::vector<Argument>> arguments_;
 };
 

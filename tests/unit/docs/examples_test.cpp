@@ -76,7 +76,8 @@ std::vector<std::pair<std::string, std::string>> messages() {
 }
 
 TEST(Examples, InHintsExist) {
-  const Names not_ours{"--mount-proc", "--some-name", "--no-some-name", "--version"};
+  const Names not_ours{"--mount-proc", "--some-name",       "--no-some-name",
+                       "--version",    "--perf-basic-prof", "--interpreted-frames-native-stack"};
   size_t commands = 0;
   for (const auto& [path, text] : messages()) {
     for (const char* start : {"'", "`", "sudo ", ": "}) {

@@ -56,6 +56,7 @@ class GroupedTable {
 
 std::string json_type(const EventField& field) {
   if (field.type == FieldType::other_arguments) return "object";
+  if (field.type == FieldType::frames) return "list";
   if (field.type == FieldType::boolean) return "`true`";
   if (is_list(field)) return "strings";
   return is_number(field) ? "number" : "string";

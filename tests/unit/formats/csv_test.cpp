@@ -25,6 +25,8 @@ void flatten(simdjson::dom::element element, const std::string& path, Cells& cel
   }
 }
 
+bool is_json(const std::string& name) { return name.ends_with(".args") || name == "dio.stack"; }
+
 struct Csv : testing::Test {
   void SetUp() override { DIO_NEEDS(installed("sqlite3"), "sqlite3"); }
 
@@ -64,13 +66,13 @@ TEST_F(Csv, HoldsEveryFieldOfTheDocumentAndNothingElse) {
       if (cell.empty()) continue;
       ASSERT_THAT(cell, testing::ContainsRegex("^(['/{[a-zA-Z]|-?[0-9]+$|-?[0-9]+-..-..T)")) << name;
       if (cell.starts_with('\'')) cell.erase(0, 1);
-      found[name] = name.ends_with(".args") ? parse(cell, name).at(name) : unescape_name(cell).value();
+      found[name] = is_json(name) ? parse(cell, name).at(name) : unescape_name(cell).value();
     }
     std::string document;
     encoder.append(document, events[index]);
     Cells expected = parse(document, "");
     for (auto& [name, value] : expected) {
-      if (!name.ends_with(".args")) value = unescape_name(value).value();
+      if (!is_json(name)) value = unescape_name(value).value();
     }
     std::erase_if(expected, [](const auto& field) { return field.second.empty(); });
     ASSERT_EQ(found, expected);

@@ -81,6 +81,7 @@ class FailedSync final : public Detector {
                   "from the program's own copy, or stop with an error.",
         .evidence = {failure.last_write, failure.sync, next},
         .bytes_at_risk = failure.bytes,
+        .culprits = {failure.sync},
     });
   }
 

@@ -55,6 +55,7 @@ class FdLeak final : public Detector {
                   "well below ulimit -n.",
         .evidence = {idle.front()->opened, idle[idle.size() / 2]->opened, idle.back()->opened, emfile},
         .figures = {{"descriptors", idle.size()}},
+        .culprits = {idle.back()->opened},
     });
   }
 

@@ -91,6 +91,7 @@ class RandomIo final : public Detector {
         .time_ns = jumps.time_ns,
         .figures =
             {{"calls", jumps.count}, {"bytes", jumps.bytes}, {"span_bytes", span}, {"device_calls", flow.to_device}},
+        .culprits = {jumps.last},
     });
   }
 

@@ -112,6 +112,7 @@ class SlowCalls final : public Detector {
                     {"max_ns", stalls.max_ns},
                     {"unfinished", stalls.unfinished},
                     {"lock_waits", stalls.wait == Wait::file_lock ? stalls.calls.count : 0}},
+        .culprits = {.example = stalls.longest, .min_ns = slow_ns_},
     });
   }
 

@@ -77,6 +77,7 @@ class SmallIo final : public Detector {
         .evidence = small.evidence(),
         .time_ns = small.time_ns,
         .figures = {{"calls", small.count}, {"bytes", small.bytes}},
+        .culprits = {.max_size = size_ - 1},
     });
   }
 

@@ -1,5 +1,5 @@
 // Numbers, times and traced names as people read them.
-import type { Dimension, Metric, Order } from "./model";
+import type { Dimension, Frame, Metric, Order } from "./model";
 
 export type Unit = "count" | "bytes" | "ns";
 
@@ -93,3 +93,9 @@ export const metrics: Record<Metric, MetricInfo> = {
 };
 
 export const needsPercentiles = (metric: Metric): boolean => /^p\d/.test(metric);
+
+/** "flush (/src/log.c:12)" */
+export function frame({ function: name, module, file, line, address }: Frame): string {
+  const where = file ? `${file}:${line ?? 0}` : module;
+  return `${name ?? address ?? "[unknown]"}${where ? ` (${where})` : ""}`;
+}

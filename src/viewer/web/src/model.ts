@@ -160,6 +160,14 @@ export interface TraceList {
   traces: { name: string; host?: string; start?: string; events: number }[];
 }
 
+export interface Frame {
+  function?: string;
+  module?: string;
+  file?: string;
+  line?: number;
+  address?: string;
+}
+
 export interface Finding {
   id: string;
   severity: "info" | "warning" | "error";
@@ -171,6 +179,7 @@ export interface Finding {
   bytes_at_risk: number;
   time_ns: number;
   files: number;
+  call_site?: Frame;
   example?: string;
   intervals?: { from: string; to: string }[];
 }

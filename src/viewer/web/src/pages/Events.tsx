@@ -1,8 +1,8 @@
 // The events themselves, a page at a time, with every field of the one that is open.
 import type { JSX } from "preact";
 import { go } from "../address";
-import { count, duration, moment, plural, visible } from "../format";
-import type { TracedEvent } from "../model";
+import { count, duration, frame, moment, plural, visible } from "../format";
+import type { Frame, TracedEvent } from "../model";
 import { Choice, Value } from "../parts/controls";
 import { nothingSelected, Panel } from "../parts/Panel";
 import { useEvents, useTable, useView } from "../view";
@@ -12,6 +12,7 @@ const headings = ["time", "process", "thread", "call", "result", "file", "tag", 
 const figures = ["result", "offset", "latency"];
 
 function leaves(value: unknown, name = ""): [string, string][] {
+  if (name === "dio.stack") return (value as Frame[]).map((each, level) => [`${name}.${level}`, frame(each)]);
   if (Array.isArray(value)) return [[name, value.join(" ")]];
   if (typeof value !== "object" || value === null) return [[name, String(value)]];
   return Object.entries(value).flatMap(([key, inner]) => leaves(inner, name ? `${name}.${key}` : key));

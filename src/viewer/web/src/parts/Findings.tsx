@@ -1,6 +1,6 @@
 // Findings, each with the way to its evidence.
 import type { JSX } from "preact";
-import { count, duration, elapsed, plural, size, visible } from "../format";
+import { count, duration, elapsed, frame, plural, size, visible } from "../format";
 import type { Finding, Report, Trace } from "../model";
 import { useReport, useView } from "../view";
 import { Panel } from "./Panel";
@@ -65,6 +65,11 @@ function Card({
         )}
         {visible(message)} {caveat && <em>{visible(caveat)}</em>}
       </p>
+      {finding.call_site && (
+        <p>
+          <b>Code:</b> <code>{visible(frame(finding.call_site))}</code>
+        </p>
+      )}
       <p class="advice">
         <b>Fix:</b> {visible(advice)}
       </p>

@@ -1,0 +1,57 @@
+// A frame's registers, and the copy of the stack that they point into. The numbers are DWARF's for x86-64.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <optional>
+#include <string_view>
+
+#include "kernel/abi.h"
+
+namespace dio::unwind {
+
+inline constexpr size_t kFramePointer = 6;
+inline constexpr size_t kStackPointer = 7;
+inline constexpr size_t kProgramCounter = 16;
+inline constexpr uint64_t kWordBytes = 8;
+
+using Registers = std::array<uint64_t, DIO_REGISTERS>;
+
+// A value that lies at any address. Zeros if `bytes` is too short.
+template <class T>
+T load(std::string_view bytes, uint64_t offset) {
+  T value{};
+  if (offset < bytes.size() && sizeof value <= bytes.size() - offset) std::memcpy(&value, &bytes[offset], sizeof value);
+  return value;
+}
+
+struct StackCopy {
+  uint64_t address = 0;
+  std::string_view bytes;
+  uint64_t initial_sp = 0;  // of the process
+
+  bool holds(uint64_t at) const { return at - address < bytes.size() && bytes.size() - (at - address) >= kWordBytes; }
+  std::optional<uint64_t> word(uint64_t at) const {
+    return holds(at) ? std::optional(load<uint64_t>(bytes, at - address)) : std::nullopt;
+  }
+};
+
+// The result of going from a frame to its caller's.
+enum class Step : uint8_t {
+  caller,
+  interrupted,  // the caller's program counter is where a signal struck, and no return address
+  outermost,
+  failed,
+  unknown,  // there is no rule for the address
+};
+
+// For a frame whose return address lies at `slot`, and which changed no other register.
+inline Step return_through(uint64_t slot, const StackCopy& stack, Registers& registers) {
+  const auto address = stack.word(slot);
+  if (!address) return Step::failed;
+  registers[kProgramCounter] = *address;
+  registers[kStackPointer] = slot + kWordBytes;
+  return Step::caller;
+}
+
+}  // namespace dio::unwind
