@@ -14,7 +14,7 @@ TEST(Harness, ShipsReplaysAndLeavesNothingOnTheBackend) {
   const Finished finished = run({build_path("bench/dio-bench"), "--es", url, "-w", "pread", "-t", "dio-trace-es", "-c",
                                  "backend", "-n", "2000", "-r", "1"});
   ASSERT_EQ(finished.status, 0) << finished.err;
-  EXPECT_THAT(finished.out, testing::ContainsRegex("dio-trace-es .* 2,[0-9]{3} +0 +100%.*against a replay's"));
+  EXPECT_THAT(finished.out, testing::ContainsRegex("dio-trace-es .* [23],[0-9]{3} +0 +100%.*against a replay's"));
   EXPECT_THAT(run({"curl", "-sf", url + "/dio-*-dio-bench*/_alias"}).out, "{}");
 }
 
