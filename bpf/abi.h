@@ -281,6 +281,14 @@ struct dio_stack_ref {
   __u32 weight;  // the call was chosen with a probability of 1 in this; 0 if it was not chosen
 };
 
+// What the two `details` of a long record are.
+enum dio_detail {
+  DIO_NO_DETAIL,
+  DIO_FILE_SIZE,    // of a file that an open for writing found
+  DIO_SPARSE_FILE,  // the size of an opened file that is mostly holes, and the bytes that it takes up
+  DIO_ALIGNMENT,    // what direct I/O that was refused needs: of its size and offset, and of its buffer
+};
+
 enum dio_mode { DIO_INLINE, DIO_POLL, DIO_WORKER };
 
 // Where a request's user_data is among its args.
@@ -300,6 +308,7 @@ struct dio_long_record {
   __u8 rule;  // from 1
   __u8 killed;
   __u8 forced;  // an event whatever the filters say
+  __u8 detail;  // dio_detail
   // Of each file that is DIO_NAMED: where the part of the text begins that goes on from the record's file, and the
   // dio_lookup bits. With any of those, the mount id and inode number of the task's root.
   __u16 name_starts[2];
@@ -313,6 +322,7 @@ struct dio_long_record {
   __u64 worker_wait;      // until a worker took it up
   __u64 threadless_wait;  // from its first bio on, or while it was polled for before going to a worker
   __u64 offset2;
+  __u64 details[2];
   __u64 args[8];  // six, DIO_USER_DATA, and a zero
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "arch/x86_64.h"
+#include "lib/details.h"
 #include "lib/lookup.h"
 #include "lib/offsets.h"
 #include "lib/rings.h"
@@ -32,6 +33,7 @@ INLINE void reset_call(struct call* call, __u64 task) {
   __builtin_memset(&call->record.head, 0, sizeof call->record.head);
   call->record.head.call = call->plan.call - 1;
   call->record.stack.weight = 0;
+  call->record.detail = DIO_NO_DETAIL;
   call->task = task;
   call->text_sizes[0] = 0;
   call->text_sizes[1] = 0;
@@ -204,6 +206,8 @@ CHECKED_ONCE int finalize_files(struct call* call) {
   }
   if (call->files[0].dentry) identify(&call->files[0], call->task);
   if (call->files[1].dentry) identify(&call->files[1], call->task);
+  if (plan->traits & DIO_OPENS && head->ret >= 0 && !(head->flags & DIO_NAMED)) note_opened_file(call);
+  if (may_be_misaligned(call)) note_alignment(call);
   return true;
 }
 
@@ -285,8 +289,11 @@ INLINE void finish_one_fd(struct task_state* state, const struct task_struct* ta
   if (files_are_filtered() && !passes_file_filters(call)) return;
   finalize_offset(call);
   finalize_disk_read(call, disk_bytes_read(task));
+  const bool is_invalid = may_be_misaligned(call);
+  if (is_invalid) note_alignment(call);
   const bool has_stack = sample_call(call, identity);
-  const bool is_brief = call->plan.traits & DIO_BRIEF && !(call->record.head.flags & DIO_WAITED) && !has_stack;
+  const bool is_brief =
+      call->plan.traits & DIO_BRIEF && !(call->record.head.flags & DIO_WAITED) && !has_stack && !is_invalid;
   if (!is_brief || !send_brief(call, identity, ring)) send_long(call, identity, &state->waits, ring);
 }
 

@@ -72,6 +72,8 @@ struct file_system_type {
 };
 struct queue_limits {
   unsigned int max_sectors;
+  unsigned int logical_block_size;
+  unsigned int dma_alignment;
 };
 struct request_queue {
   struct queue_limits limits;
@@ -103,6 +105,7 @@ struct folio {
 struct address_space {
   struct inode* host;
   struct opaque invalidate_lock;
+  unsigned long nrpages;
 };
 struct super_block {
   struct block_device* s_bdev;
@@ -117,6 +120,7 @@ struct inode {
   unsigned long i_ino;
   unsigned int i_nlink;
   long long i_size;
+  __u64 i_blocks;
   __u32 i_generation;
   char* i_link;
   struct opaque i_rwsem;
@@ -346,6 +350,8 @@ struct bpf_iter__task {
 #define MAX_ERRNO 4095
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
+#define FMODE_WRITE 0x2
+#define FMODE_CREATED 0x100000
 #define FMODE_STREAM 0x200000
 #define TASK_UNINTERRUPTIBLE 0x2
 #define LCB_F_SPIN 0x1

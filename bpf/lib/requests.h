@@ -295,6 +295,7 @@ CHECKED_ONCE int send_request(struct request* request, __u32 ring) {
   const bool same_memory = GET64(task_struct, call->task, mm) == GET64(task_struct, bpf_get_current_task(), mm);
   if (settings.content_bytes && call->plan.data_kind == DIO_DATA_BUFFER && same_memory && !call->text_sizes[0])
     read_data(call);
+  if (may_be_misaligned(call)) note_alignment(call);
   const __u64 key = request->key;
   struct dio_waits* waits = call->record.head.flags & DIO_WAITED ? bpf_map_lookup_elem(&request_waits, &key) : 0;
   if (!waits) call->record.head.flags &= ~DIO_WAITED;

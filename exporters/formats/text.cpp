@@ -91,6 +91,9 @@ class CallText {
     if (spec_.source == Source::io_uring || spec_.source == Source::aio) begin_request();
     (out_ += spec_.name) += '(';
     first_ = out_.size();
+    for (const Arg id : {Arg::file_size, Arg::allocated_bytes}) {
+      if (const Argument* unsaid = event_.find(id)) written_ |= bit_of(*unsaid);
+    }
     for (const Slot& slot : spec_.slots) write_slot(slot);
     write_argument(Arg::exit_code);
     write_argument(Arg::request_flags);

@@ -93,6 +93,9 @@ expect_packages() {
         qemu-system-x86) program=qemu-system-x86_64 ;;
         btrfs-progs) program=mkfs.btrfs ;;
         e2fsprogs) program=mkfs.ext4 ;;
+        python3-pip) program=pip3 ;;
+        etcd-server) program=etcd ;;
+        etcd-client) program=etcdctl ;;
         binutils) program='strip' ;;
         kmod) program=depmod ;;
         xz-utils) program=xz ;;

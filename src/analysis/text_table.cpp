@@ -55,7 +55,8 @@ void append_wrapped(std::string& out, std::string_view lead, std::string_view te
   (out += line) += '\n';
 }
 
-TextTable::TextTable(std::vector<Column> columns) : columns_(std::move(columns)), rows_(1) {
+TextTable::TextTable(std::vector<Column> columns, size_t width)
+    : columns_(std::move(columns)), width_(width), rows_(1) {
   for (const Column& column : columns_) rows_[0].push_back(column.heading);
 }
 
@@ -66,8 +67,8 @@ void TextTable::append_to(std::string& out) const {
   }
   const size_t whole = std::accumulate(widths.begin(), widths.end(), kGap.size() * widths.size());
   for (size_t at = 0; at < widths.size(); ++at) {
-    if (columns_[at].kind != Kind::name || whole <= kPageWidth) continue;
-    widths[at] = std::max(widths[at] - std::min(widths[at], whole - kPageWidth), kNarrowestName);
+    if (columns_[at].kind != Kind::name || whole <= width_) continue;
+    widths[at] = std::max(widths[at] - std::min(widths[at], whole - width_), kNarrowestName);
   }
   for (const auto& row : rows_) {
     std::string line;

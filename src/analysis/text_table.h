@@ -23,19 +23,20 @@ class TextTable {
   enum class Kind : uint8_t {
     figure,  // to the right
     word,    // to the left
-    name,    // to the left, and shortened so that the table fits the page; at most one in a table
+    name,    // to the left, and shortened so that the table fits its width; at most one in a table
   };
   struct Column {
     std::string heading;
     Kind kind = Kind::figure;
   };
 
-  explicit TextTable(std::vector<Column> columns);
+  explicit TextTable(std::vector<Column> columns, size_t width = kPageWidth);
   void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
   void append_to(std::string& out) const;
 
  private:
   std::vector<Column> columns_;
+  size_t width_;
   std::vector<std::vector<std::string>> rows_;
 };
 

@@ -67,6 +67,7 @@ void ArgumentDecoder::decode(const CallSpec& call, const dio_long_record& record
   if (call.has(kOnRing) && record.ring != 0) add(Arg::ring, record.ring);
   if (call.has(kOnRing) && record.registered != 0) decode_registered(event);
   if (call.source == Source::io_uring || call.source == Source::aio) decode_request(event);
+  if (record.detail != DIO_NO_DETAIL) decode_details();
   event.args = std::span(arguments_).first(count_);
 }
 
@@ -148,6 +149,9 @@ void ArgumentDecoder::decode_lock(uint64_t raw) {
     add(Arg::whence, static_cast<uint64_t>(lock->l_whence));
     add(Arg::lock_start, static_cast<uint64_t>(lock->l_start));
     add(Arg::length, static_cast<uint64_t>(lock->l_len));
+    const auto command = static_cast<uint32_t>(record_->args[1]);
+    if ((command == F_GETLK || command == F_OFD_GETLK) && lock->l_type != F_UNLCK && record_->head.ret == 0)
+      add(Arg::lock_pid, static_cast<uint64_t>(lock->l_pid));
   } else if (takes_a_number(static_cast<uint32_t>(record_->args[1]))) {
     add(Arg::fcntl_argument, raw);
   }
@@ -177,6 +181,19 @@ void ArgumentDecoder::decode_registered(Event& event) {
   if (std::ranges::find(call_->arguments, Arg::file_index) != call_->arguments.end())
     add(Arg::file_index, static_cast<uint64_t>(record_->head.fd));
   event.flags &= ~Event::kHasFd;
+}
+
+void ArgumentDecoder::decode_details() {
+  const dio_long_record& record = *record_;
+  const auto takes = [&](Arg id) { return std::ranges::count(call_->arguments, id) != 0; };
+  if (record.detail != DIO_ALIGNMENT && takes(Arg::file_size)) {
+    add(Arg::file_size, record.details[0]);
+    if (record.detail == DIO_SPARSE_FILE) add(Arg::allocated_bytes, record.details[1]);
+  } else if (record.detail == DIO_ALIGNMENT && takes(Arg::alignment)) {
+    add(Arg::alignment, record.details[0]);
+    add(Arg::memory_alignment, record.details[1]);
+    if (const int buffer = call_->position_of(Role::buffer); buffer >= 0) add(Arg::memory_address, record.args[buffer]);
+  }
 }
 
 void ArgumentDecoder::decode_content() {

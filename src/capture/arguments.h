@@ -22,6 +22,7 @@ class ArgumentDecoder {
   void decode_lock(uint64_t raw);
   void decode_request(Event& event);
   void decode_registered(Event& event);
+  void decode_details();
   void decode_content();
   void add(Arg id, uint64_t raw);
   void add_text(Arg id, std::string_view text);

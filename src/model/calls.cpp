@@ -24,7 +24,8 @@ std::vector<Arg> arguments_of(const Slot& slot) {
     case Role::create_mode: return {Arg::mode};
     case Role::open_how: return {Arg::open_flags, Arg::mode, Arg::resolve};
     case Role::ring_parameters: return {Arg::setup_flags};
-    case Role::fcntl_argument: return {Arg::fcntl_argument, Arg::lock_type, Arg::whence, Arg::lock_start, Arg::length};
+    case Role::fcntl_argument:
+      return {Arg::fcntl_argument, Arg::lock_type, Arg::whence, Arg::lock_start, Arg::length, Arg::lock_pid};
     case Role::mapped_address: return {Arg::memory_address};
     case Role::address_in:
     case Role::address_out:
@@ -72,6 +73,9 @@ CallSpec make_spec(const rows::Row& row, Source source, size_t id, int opcode) {
   if (opcode >= 0 && spec.position_of(Role::offset) >= 0 && spec.transfer != Transfer::none)
     add({Arg::direct, Arg::max_sectors_kb});
   if (source == Source::process) return spec;
+  if (source == Source::syscall && spec.action == Action::open) add({Arg::file_size, Arg::allocated_bytes});
+  if (spec.action == Action::read || spec.action == Action::write)
+    add({Arg::alignment, Arg::memory_alignment, Arg::memory_address});
   for (const WaitReason& reason : kWaitReasons) add({reason.argument});
   add({Arg::wait_site, Arg::blocker_pid, Arg::blocker_tid, Arg::blocker_name});
   return spec;

@@ -127,6 +127,11 @@ enum class Arg : uint16_t {
   blocker_pid,
   blocker_tid,
   blocker_name,
+  lock_pid,
+  file_size,
+  allocated_bytes,
+  alignment,
+  memory_alignment,
 };
 
 // The values of Arg::request_mode and Arg::rule_action.
@@ -283,6 +288,11 @@ inline constexpr auto kParameters = [] {
       plain(Arg::blocker_pid, "blocker_pid", integer),
       plain(Arg::blocker_tid, "blocker_tid", integer),
       plain(Arg::blocker_name, "blocker_name", text),
+      plain(Arg::lock_pid, "pid", integer, Width::int32),
+      plain(Arg::file_size, "file_size", integer),
+      plain(Arg::allocated_bytes, "allocated_bytes", integer),
+      plain(Arg::alignment, "alignment", integer),
+      plain(Arg::memory_alignment, "memory_alignment", integer),
   });
 }();
 

@@ -9,6 +9,7 @@ dio_test(cli_endurance_script SOURCES cli/endurance_script_test.cpp USES dio_cli
 dio_test(cli_programs SOURCES cli/programs_test.cpp USES dio_cli_fixture dio_servers)
 dio_test(cli_cases SOURCES cli/cases_test.cpp USES dio_cli_fixture NEEDS follower)
 dio_test(bench_harness SOURCES bench/*.cpp USES simdjson::simdjson NEEDS dio-bench)
+dio_test(findings_programs SOURCES findings/*.cpp USES dio_cli_fixture)
 add_subdirectory(stacks)
 
 add_test(NAME browser COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/browser/viewer.test.js)

@@ -43,6 +43,13 @@ struct DetectorContext {
   // Known by `finish`. They stand in for the exit events that a recording's filter leaves out.
   bool all_ended = false;   // every process was the command's
   bool ended_well = false;  // and it exited with status 0, and no kind of call is filtered out
+  uint64_t run_ns = 0;      // how long the selected part of the trace is
+
+  // Whether that much time is a real part of the run.
+  bool is_costly(uint64_t time_ns) const {
+    const uint64_t min_ns = thresholds.at("time-spent-min");
+    return time_ns >= min_ns && time_ns - min_ns >= run_ns / 100 * thresholds.at("time-spent-share");
+  }
 };
 
 // It keeps only what is special to its pattern, in memory that does not grow with the trace. The rest is in the state.
@@ -89,6 +96,12 @@ struct DetectorSpec {
   // if some of the evidence is selected.
   bool sees_unselected = false;
   bool needs_waits = false;
+  bool is_about_data = false;  // it says what became of data, and so decides the verdict on that
+  // A warning stays one only if its time is_costly.
+  bool is_judged_by_time = false;
+  uint64_t files_to_merge = 4;  // from this many on, a program's findings are one; 0 for never
+  // A program that does call fsync, and leaves one out for this many files, has chosen to. That is only info.
+  uint64_t files_of_a_choice = UINT64_MAX;
   std::vector<Threshold> thresholds;
   std::unique_ptr<Detector> (*make)(const DetectorContext& context, std::function<void(Finding)> sink) = nullptr;
 };
@@ -119,7 +132,7 @@ struct MatchedCalls {
   void add(const Step& step) {
     if (count++ == 0) first = step.ref();
     bytes += step.bytes;
-    time_ns += step.time_ns - std::min(step.cpu_wait_ns, step.time_ns);
+    time_ns += step.own_ns();
     ended_ns = static_cast<uint64_t>(step.event->time_ns) + step.time_ns;
     previous = std::exchange(last, step.ref());
   }

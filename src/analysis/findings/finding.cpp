@@ -27,8 +27,12 @@ std::optional<Severity> parse_severity(std::string_view name) {
 }
 
 bool is_worse(const Finding& one, const Finding& other) {
-  return std::tie(one.severity, one.bytes_at_risk, one.time_ns, other.id, other.path) >
-         std::tie(other.severity, other.bytes_at_risk, other.time_ns, one.id, one.path);
+  const auto harm = [](const Finding& each) {
+    return std::tuple(each.severity, each.severity != Severity::info ? each.bytes_at_risk : 0, each.time_ns,
+                      each.bytes_at_risk);
+  };
+  return std::tuple(harm(one), other.id, std::string_view(other.path)) >
+         std::tuple(harm(other), one.id, std::string_view(one.path));
 }
 
 Result<Acceptance> Acceptance::parse(std::string_view text) {

@@ -46,20 +46,25 @@ struct Finding {
   std::optional<Wait> wait;  // the measured cause
   std::vector<Figure> figures;
   std::vector<Interval> intervals;
+  std::vector<std::pair<std::string, uint64_t>> directories;  // where its time went, in nanoseconds
   Culprits culprits;
+  std::string_view activity;  // of time-spent: "syncing"
+  bool may_predate = false;   // what a process did before the trace began could disprove it
 
-  // Findings of one kind and cause on one path, or on many files of a directory, are merged. Their harm adds up, and
-  // the rest is that of the worst, whose path is then in `example`.
+  // A program's findings of one kind and cause are merged if they share a path, or are on several. Their harm adds up,
+  // and the rest is that of the worst, whose path is then in `example`.
   std::string_view id;
   uint64_t cases = 1;
   uint64_t files = 1;
   std::string example;
   std::string caveat;  // why it may be wrong, if a gap in the trace can hide what would disprove it
   bool accepted = false;
+  bool is_about_data = false;
+  double share = 0;  // of the run, that its time is
   std::optional<CallSite> call_site;
 };
 
-// By severity, then bytes at risk, then time.
+// By severity, then bytes at risk, then time. Among info, time comes first.
 bool is_worse(const Finding& one, const Finding& other);
 
 // A finding that the user accepts: "ID", or "ID:PATH" for a file, a tree or a shell pattern.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "analysis/findings/report.h"
+#include "base/text.h"
 #include "base/units.h"
 
 namespace dio {
@@ -74,12 +75,27 @@ void add_reading_filter(TraceGaps& gaps, const Filter& filter, std::string_view 
 
 }  // namespace
 
+std::string TraceGaps::caveat(bool follows_files, bool may_predate) const {
+  std::vector<std::string> touching = holes;
+  if (follows_files) touching.insert(touching.end(), outcomes.begin(), outcomes.end());
+  if (may_predate && !late_start.empty()) touching.push_back(late_start);
+  return touching.empty() ? "" : "This may be wrong, since " + join(touching, ", and ") + ".";
+}
+
 TraceGaps find_gaps(const TraceInfo& info, const TraceHealth& health, const Filter& filter, std::string_view options) {
   TraceGaps gaps{.has_the_end = info.exit_status && info.stop_reason.empty()};
   if (const uint64_t lost = health.lost.total(); lost != 0) {
     gaps.reasons.push_back(fmt::format("the trace lost {}", format_count(lost, "event")));
   }
   if (!health.damage.empty()) gaps.reasons.emplace_back("the trace has a damaged or missing part");
+  // A flight recorder's losses are all before its first event.
+  const bool only_overwritten = health.damage.empty() && health.lost.total() == health.lost[Loss::overwritten];
+  if (!only_overwritten) gaps.holes = gaps.reasons;
+  if (only_overwritten && !gaps.reasons.empty()) gaps.late_start = gaps.reasons[0];
+  const auto since = [&](size_t first) {
+    gaps.outcomes.insert(gaps.outcomes.end(), gaps.reasons.begin() + static_cast<ptrdiff_t>(first), gaps.reasons.end());
+  };
+  const size_t inside = gaps.reasons.size();
   if (!health.ended) {
     gaps.reasons.emplace_back(health.recording ? "the trace is still being recorded" : "the trace was cut off");
   }
@@ -88,9 +104,11 @@ TraceGaps find_gaps(const TraceInfo& info, const TraceHealth& health, const Filt
     gaps.reasons.push_back(fmt::format("the trace ended before its command did ({})", info.stop_reason));
   }
   gaps.has_losses = !gaps.reasons.empty();
-  if (!info.targets.empty()) gaps.reasons.emplace_back("the trace began after its processes did");
+  since(inside);
+  if (!info.targets.empty()) gaps.late_start = gaps.reasons.emplace_back("the trace began after its processes did");
   const size_t unfiltered = gaps.reasons.size();
   add_recording_filter(gaps, info.filter);
+  since(unfiltered);
   add_reading_filter(gaps, filter, options);
   gaps.has_every_call = gaps.reasons.size() == unfiltered && health.lost.total() == 0;
   return gaps;

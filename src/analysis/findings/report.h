@@ -18,6 +18,14 @@ struct TraceGaps {
   bool has_every_call = true;        // no filter or loss takes any away
   bool has_losses = false;           // events are missing that nobody chose to leave out
 
+  // Those of the reasons that can hide what would disprove a finding.
+  std::vector<std::string> holes;     // anywhere
+  std::vector<std::string> outcomes;  // only of what happened to a file later, or to another file
+  std::string late_start;
+
+  // A whole sentence, or nothing, for a finding that relies on the absence of an event.
+  std::string caveat(bool follows_files, bool may_predate) const;
+
   // What the trace holds, whatever narrows this reading.
   CallSet recorded;            // the calls that it can have events of
   bool has_every_mmap = true;  // as far as its filter goes
@@ -35,6 +43,8 @@ struct ReportOptions {
   size_t threads = 10;
 };
 
+inline constexpr std::string_view kTimeSpent = "time-spent";
+
 struct Report {
   TraceInfo info;
   TraceHealth health;
@@ -45,6 +55,7 @@ struct Report {
 
   std::vector<Finding> findings;  // worst first
   std::vector<Finding> accepted;
+  Finding largest_cost;                    // of time-spent, also if another finding explains it
   bool has_waits = false;                  // whatever is selected
   std::vector<std::string_view> withheld;  // the detectors that did not run, since a filter hides calls that they need
 
@@ -62,6 +73,8 @@ struct Report {
   uint64_t major_faults = 0;
   uint64_t forgotten = 0;  // records that were evicted for lack of memory
 
+  // Two or three lines: whether data is at risk, what storage cost, and the largest part of that.
+  std::vector<std::string> verdict() const;
   // Whole sentences on where the threads' time went, if the trace has that.
   std::string time_verdict() const;
   // Whole sentences on what this report cannot see.

@@ -67,6 +67,8 @@ void add_finding(std::string& out, const Finding& finding, const EvidenceLines& 
   if (!finding.example.empty()) out += fmt::format("{}The worst is {}:\n", kIndent, printable(finding.example));
   append_wrapped(out, kIndent, printable(finding.message));
   if (!finding.caveat.empty()) append_wrapped(out, kIndent, printable(finding.caveat));
+  for (const auto& [path, time_ns] : finding.directories)
+    out += fmt::format("{}{:>9}  {}\n", kIndent, format_duration(time_ns), printable(path));
   if (finding.call_site) add_call_site(out, *finding.call_site);
   append_wrapped(out, fmt::format("{}Fix: ", kIndent), printable(finding.advice));
   for (const EventRef& event : finding.evidence) {
@@ -109,6 +111,10 @@ Json thread_json(const ThreadTime& thread) {
 // A count of 0 means nothing if the recording's filter left those events out.
 Json count_json(uint64_t count, bool complete) { return complete || count != 0 ? Json(count) : Json(nullptr); }
 
+Json directory_json(const std::pair<std::string, uint64_t>& part) {
+  return {{"path", part.first}, {"time_ns", part.second}};
+}
+
 Json to_json(const Finding& finding) {
   Json figures = Json::object();
   for (const Figure& figure : finding.figures) figures.add(figure.name, figure.value);
@@ -125,6 +131,8 @@ Json to_json(const Finding& finding) {
           {"last_event", Json::timestamp(evidence.empty() ? 0 : evidence.back().time_ns)},
           {"bytes_at_risk", finding.bytes_at_risk},
           {"time_ns", finding.time_ns},
+          {"share", std::round(finding.share * 1e4) / 1e4},
+          {"directories", Json::array(finding.directories, directory_json).only_if(!finding.directories.empty())},
           {"wait", finding.wait ? Json(reason_of(*finding.wait).name()) : Json()},
           {"call_site", site ? frame_json(*site->frame).add("share", std::round(site->share * 1e4) / 1e4) : Json()},
           {"stack", site ? frames_json(*site->stack) : Json()},
@@ -146,14 +154,16 @@ std::string report_text(const Report& report, const EvidenceLines& evidence) {
     add_losses(out, report.health);
     return out;
   }
-  add_subject(out, report.info);
+  std::string_view label = "Verdict";
+  for (const std::string& line : report.verdict()) add_fact(out, std::exchange(label, ""), printable(line));
+  add_subject(out += '\n', report.info);
   const uint64_t lost = report.health.lost.total();
   add_fact(out, "Events",
            fmt::format(
                "{}{} in {}, {}", format_count(report.events), selected,
                format_duration(static_cast<uint64_t>(report.span.to_ns) - static_cast<uint64_t>(report.span.from_ns)),
                lost == 0 ? "none lost" : format_count(lost) + " LOST"));
-  add_fact(out, "Time", report.time_verdict());
+  add_fact(out, "Threads", report.time_verdict());
   add_fact(out, "Findings", count_findings(report));
   add_losses(out, report.health);
   for (const Finding& finding : report.findings) add_finding(out, finding, evidence);
@@ -162,8 +172,9 @@ std::string report_text(const Report& report, const EvidenceLines& evidence) {
   add_threads(out, report);
   add_thread_times(out, report.samples.threads);
   add_devices(out, report.samples.devices);
-  out += "\nBlind spots\n";
-  for (const std::string& spot : report.blind_spots()) append_wrapped(out, "  - ", printable(spot));
+  const std::vector<std::string> spots = report.blind_spots();
+  if (!spots.empty()) out += "\nBlind spots\n";
+  for (const std::string& spot : spots) append_wrapped(out, "  - ", printable(spot));
   return out;
 }
 
@@ -172,7 +183,8 @@ std::string finding_json(const Finding& finding) { return to_json(finding).str()
 std::string report_json(const Report& report) {
   Json out{{"trace", trace_json(report.info)}, {"complete", report.health.complete()}, {"events", report.events}};
   out.merge(losses_json(report.health.lost));
-  out.merge({{"findings", Json::array(report.findings, to_json)},
+  out.merge({{"verdict", Json::array(report.verdict())},
+             {"findings", Json::array(report.findings, to_json)},
              {"accepted", Json::array(report.accepted, to_json)},
              {"withheld", Json::array(report.withheld)},
              {"threads", Json::array(report.threads, thread_json)},

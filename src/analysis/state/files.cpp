@@ -1,6 +1,7 @@
 // The state model's files and their names.
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <cstdio>
 
 #include "analysis/state/state_model.h"
+#include "base/capped.h"
 #include "model/paths.h"
 
 namespace dio {
@@ -15,6 +17,10 @@ namespace {
 
 bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, name) != names.end();
+}
+
+bool sets_times(const Step& step) {
+  return step.action == Action::other && step.event->call->name.starts_with("utime");
 }
 
 }  // namespace
@@ -57,13 +63,15 @@ uint64_t StateModel::bytes_to_sync(const Step& step) const {
 void StateModel::resolve_files(Step& step) {
   const bool is_regular = step.file != nullptr && step.file->type == FileType::file && step.file->tag != 0;
   const bool changes_path = step.action == Action::rename || step.action == Action::unlink ||
-                            step.action == Action::link || step.action == Action::truncate;
+                            step.action == Action::link || step.action == Action::truncate || sets_times(step);
   file_ = is_regular ? file_of_descriptor(step) : changes_path ? file_at(step, step.file) : nullptr;
   replaced_ = step.action == Action::rename ? file_at(step, step.event->file2) : nullptr;
   if (file_ != nullptr && file_->unsynced_bytes != 0 && file_->last_write.time_ns < last_sync_all_.time_ns) {
     file_->unsynced_bytes = 0;
     file_->last_sync = last_sync_all_;
   }
+  if (file_ != nullptr && file_->last_map.time_ns < last_sync_all_.time_ns) file_->unsynced_mapped = 0;
+  if (file_ != nullptr && file_->locks) file_->locks->release_exited(std::bind_front(&StateModel::exit_ns, this));
   step.file_state = file_;
   step.replaced = replaced_;
 }
@@ -152,23 +160,46 @@ void StateModel::apply_to_file(const Step& step) {
       }
       break;
     case Action::truncate:
+      if (step.offset == 0 && (step.first ? file_->size != 0 : step.event->find(Arg::file_size) != nullptr))
+        file_->emptied = step.ref();
       file_->size = step.offset;
+      file_->unsynced_mapped = std::min(file_->unsynced_mapped, step.offset);
       file_->unsynced_bytes = std::min(file_->unsynced_bytes, step.offset);
       break;
     case Action::sync:
-      file_->unsynced_bytes = 0;
+      file_->unsynced_bytes = file_->unsynced_mapped = 0;
       file_->last_sync = step.ref();
       break;
-    case Action::map:
-      if ((step.number(Arg::map_flags) & MAP_SHARED) != 0) file_->mapped_shared = true;
+    case Action::map: apply_map(step); break;
+    case Action::close:
+      if (file_->locks) file_->locks->close(step);
+      break;
+    case Action::lock:
+    case Action::fcntl:
+      if (const auto request = lock_request(step)) {
+        if (!file_->locks) file_->locks = std::make_unique<FileLocks>();
+        file_->locks->apply(step, *request);
+      }
       break;
     case Action::link: file_->linked = true; break;
     case Action::open: apply_open(step); break;
-    default: break;
+    default: file_->is_derived = file_->is_derived || sets_times(step);
   }
 }
 
+// Stores make no events, so a mapping that allows them is taken to be written.
+void StateModel::apply_map(const Step& step) {
+  if ((step.number(Arg::map_flags) & MAP_SHARED) == 0) return;
+  file_->mapped_shared = true;
+  if ((step.number(Arg::protection) & PROT_WRITE) == 0) return;
+  file_->last_map = step.ref();
+  add_capped(file_->unsynced_mapped, step.event->size);
+  if (file_->size != 0) file_->unsynced_mapped = std::min(file_->unsynced_mapped, file_->size);
+}
+
 void StateModel::apply_open(const Step& step) {
+  file_->size = std::max(file_->size, step.number(Arg::file_size));
+  if ((step.number(Arg::mode) & S_IXUSR) != 0) file_->is_derived = true;
   if ((step.open_flags & O_ACCMODE) != O_RDONLY) {
     file_->last_open_dsync = (step.open_flags & O_DSYNC) != 0;  // O_SYNC has this bit too
     file_->seen_with_name = file_->seen_with_name || !step.file->deleted;

@@ -84,7 +84,11 @@ DescriptorState* StateModel::put_descriptor(const Step& step, int64_t fd, Descri
 
 void StateModel::apply_to_descriptors(const Step& step) {
   const Event& event = *step.event;
-  if (descriptor_ != nullptr) descriptor_->opens_at_last_use = process_->opens;
+  if (descriptor_ != nullptr && std::exchange(descriptor_->opens_at_last_use, process_->opens) != process_->opens)
+    descriptor_->reused = true;
+  const bool picks_offset =
+      step.action == Action::seek && (step.number(Arg::whence) == SEEK_SET || step.number(Arg::seek_offset) != 0);
+  if (descriptor_ != nullptr && (picks_offset || step.action == Action::read)) descriptor_->looked_inside = true;
   if (step.action == Action::open) {
     if (step.selected && step.failed_with(EMFILE) && !process_->first_emfile) process_->first_emfile = step.ref();
     // A request can open straight into a ring's own table.
@@ -103,7 +107,9 @@ void StateModel::apply_to_descriptors(const Step& step) {
   } else if (step.action == Action::close && step.fd) {
     // Linux releases the number even if the close fails.
     if (descriptor_ != nullptr) descriptor_->open = false;
-    if (step.ok) put_descriptor(step, *step.fd, {.closed = step.ref()});
+    const bool read_only =
+        descriptor_ != nullptr && descriptor_->tag != 0 && (descriptor_->flags & O_ACCMODE) == O_RDONLY;
+    if (step.ok) put_descriptor(step, *step.fd, {.read_only = read_only, .closed = step.ref()});
   } else if (const Argument* last = step.action == Action::close && step.ok ? event.find(Arg::last_fd) : nullptr) {
     if ((step.number(Arg::close_range_flags) & CLOSE_RANGE_CLOEXEC) != 0) return;
     auto entry = process_->descriptors.lower_bound(static_cast<uint32_t>(step.number(Arg::first_fd)));
@@ -129,9 +135,9 @@ void StateModel::apply_to_process(const Step& step) {
   }
 }
 
-bool StateModel::has_exited(uint32_t pid) const {
+int64_t StateModel::exit_ns(uint32_t pid) const {
   const ProcessState* process = processes_.peek(pid);
-  return process != nullptr && process->lifetime.to_ns != 0;
+  return process != nullptr ? process->lifetime.to_ns : 0;
 }
 
 uint64_t StateModel::descriptor_id(uint32_t pid, int32_t fd) const {

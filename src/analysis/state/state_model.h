@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "analysis/state/locks.h"
 #include "analysis/state/recent_table.h"
 #include "analysis/state/step.h"
 #include "analysis/stats/top_table.h"
@@ -22,16 +23,21 @@ struct FileState {
   uint64_t size = 0;  // a lower bound, from writes, reads and seeks
   EventRef last_write;
   EventRef last_sync;
-  uint64_t unsynced_bytes = 0;    // written since it, or all files, were last synced
-  std::array<Opener, 4> openers;  // the processes that opened it for writing, latest first
-  bool durable = false;           // its data is meant to survive a reboot: it is not on tmpfs, /proc or /sys
-  bool synthetic = false;         // see is_synthetic
-  bool created = false;           // it was opened for writing with O_CREAT
-  bool last_open_dsync = false;   // it was last opened for writing with O_SYNC or O_DSYNC
-  bool seen_with_name = false;    // it was opened for writing, or written, while it had a name
-  bool linked = false;            // it was given another name
+  uint64_t unsynced_bytes = 0;       // written since it, or all files, were last synced
+  uint64_t unsynced_mapped = 0;      // what stores to a shared mapping can have changed since then
+  EventRef last_map;                 // of that kind
+  EventRef emptied;                  // by a truncation, when it was known to be older than that call
+  std::unique_ptr<FileLocks> locks;  // null until it has had one
+  std::array<Opener, 4> openers;     // the processes that opened it for writing, latest first
+  bool durable = false;              // its data is meant to survive a reboot: it is not on tmpfs, /proc or /sys
+  bool synthetic = false;            // see is_synthetic
+  bool created = false;              // it was opened for writing with O_CREAT
+  bool last_open_dsync = false;      // it was last opened for writing with O_SYNC or O_DSYNC
+  bool seen_with_name = false;       // it was opened for writing, or written, while it had a name
+  bool linked = false;               // it was given another name
   bool mapped_shared = false;
-  bool indexed = false;  // it can be found by its path
+  bool is_derived = false;  // it was created as a program, or given its times as a copy is, so it can be made again
+  bool indexed = false;     // it can be found by its path
 
   // The thread's process if that opened it for writing, and otherwise its parent. May be null.
   const Opener* opener_of(const Thread& thread) const;
@@ -43,9 +49,12 @@ struct DescriptorState {
   uint64_t id = 0;   // differs each time that the number is reused
   uint64_t tag = 0;  // of the file that `flags` were given for; 0 if they are unknown
   uint64_t flags = 0;
-  std::string path;  // at `opened`, or else at `closed`
-  EventRef opened;   // unless it is a duplicate, was inherited across a fork or exec, or is older than the trace
-  EventRef closed;   // by a close of this very number, since the last exec
+  std::string path;     // at `opened`, or else at `closed`
+  EventRef opened;      // unless it is a duplicate, was inherited across a fork or exec, or is older than the trace
+  bool reused = false;  // after the process had opened another file
+  bool looked_inside = false;      // it has read, or moved to an offset that the program chose
+  bool read_only = false;          // at `closed`
+  EventRef closed;                 // by a close of this very number, since the last exec
   uint64_t opens_at_last_use = 0;  // the value of ProcessState::opens then
 };
 
@@ -99,7 +108,9 @@ class StateModel {
   void apply(const Step& step);
 
   const auto& processes() const { return processes_; }
-  bool has_exited(uint32_t pid) const;
+  const FileState* file(uint64_t tag) const { return files_.peek(tag); }  // may be null
+  int64_t exit_ns(uint32_t pid) const;                                    // 0 if it has not exited
+  bool has_exited(uint32_t pid) const { return exit_ns(pid) != 0; }
   // The DescriptorState::id of an open descriptor, or 0.
   uint64_t descriptor_id(uint32_t pid, int32_t fd) const;
   // Those that made system calls on storage, by their time in them. `trace` is the time that the events are from.
@@ -125,6 +136,7 @@ class StateModel {
   void apply_to_names(const Step& step);
   void apply_to_file(const Step& step);
   void apply_open(const Step& step);
+  void apply_map(const Step& step);
 
   void resolve_thread(const Step& step);
   DescriptorState* put_descriptor(const Step& step, int64_t fd, DescriptorState descriptor);

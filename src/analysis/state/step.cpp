@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -73,6 +74,7 @@ size_t steps_of(const Event& event, std::array<Step, 2>& steps) {
   if (const Argument* command = call.action == Action::fcntl ? event.find(Arg::fcntl_command) : nullptr) {
     if (command->number == F_DUPFD || command->number == F_DUPFD_CLOEXEC) step.action = Action::duplicate;
   }
+  if (step.action == Action::sync && (step.number(Arg::msync_flags) & MS_ASYNC) != 0) step.action = Action::other;
   if (step.action == Action::truncate) step.offset = step.number(Arg::length);
 
   // A clone writes its file, and reads the second.

@@ -1,6 +1,7 @@
 // Events as the state model and the detectors see them: by their Action, whichever call or request it was.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -17,6 +18,8 @@ inline uint32_t kind_of(const Event& event) {
   return static_cast<uint32_t>(name << 12) | uint32_t{event.call->id} << 1 | (event.failed() ? 1 : 0);
 }
 
+inline uint32_t program_of(uint32_t kind) { return kind >> 12; }
+
 // Refers to an event after its block is gone.
 struct EventRef {
   uint64_t sequence = 0;  // 0 for none
@@ -31,6 +34,11 @@ struct Interval {
   int64_t from_ns = 0;
   int64_t to_ns = 0;
 };
+
+// 0 if `to_ns` is the earlier.
+inline uint64_t elapsed_ns(int64_t from_ns, int64_t to_ns) {
+  return to_ns > from_ns ? static_cast<uint64_t>(to_ns) - static_cast<uint64_t>(from_ns) : 0;
+}
 
 struct DescriptorState;
 struct FileState;
@@ -66,6 +74,11 @@ struct Step {
   EventRef ref() const { return {event->sequence, event->time_ns, selected, kind_of(*event)}; }
   std::string_view path() const { return file != nullptr ? file->path : std::string_view(); }
   bool failed_with(int code) const { return event->ret == -code; }
+  uint64_t own_ns() const { return time_ns - std::min(cpu_wait_ns, time_ns); }  // without waits for a CPU
+  // Whether it moved data at the descriptor's position, and not at an offset that it gave.
+  bool at_position() const {
+    return spec_of(*event->call).has(kUsesPosition) && spec_of(*event->call).position_of(Role::offset) < 0;
+  }
   uint64_t end() const { return offset + bytes; }
   // The argument's number, or 0.
   uint64_t number(Arg id) const {

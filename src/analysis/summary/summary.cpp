@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/stats/directories.h"
 #include "analysis/stats/subtotals.h"
 #include "analysis/stats/top_table.h"
 #include "base/clock.h"
@@ -99,6 +100,7 @@ class alignas(64) Summarizer {
     waits_.merge(other.waits_);
     stacks_.merge(other.stacks_);
     files_.merge(other.files_);
+    directories_.merge(other.directories_);
     processes_.merge(other.processes_);
     threads_.merge(other.threads_);
     faults_.merge(other.faults_);
@@ -124,6 +126,12 @@ class alignas(64) Summarizer {
     summary.events_on_files_with_path = with_path_;
     summary.files = {{}, files_.size(), files_.approximate(), files_.error()};
     for (const auto& [path, row] : files_.top(options_.top)) summary.files.top.push_back({path, row.figures});
+    stats::DirectoryTree<FileRow> tree;
+    for (const auto& [path, row] : directories_.top(directories_.size())) tree.add(path, row);
+    const auto ranked = tree.ranked();
+    summary.directories = {{}, ranked.size(), directories_.approximate(), directories_.error()};
+    for (const auto* entry : std::span(ranked).first(std::min(ranked.size(), options_.top)))
+      summary.directories.top.push_back({entry->first, entry->second.total.figures});
     summary.processes = rank_tasks(processes_, options_.top);
     summary.threads = rank_tasks(threads_, options_.top);
     summary.major_faults = rank_tasks(faults_, options_.top);
@@ -169,6 +177,8 @@ class alignas(64) Summarizer {
 
   void add_file(const File& file, const stats::Subtotal& subtotal) {
     if (subtotal.empty()) return;
+    key_ = stats::directory_for(file);
+    if (!key_.empty()) directories_[key_].figures.merge(subtotal.figures);
     key_ = stats::file_name(&file);
     if (options_.file_key != nullptr) key_ = options_.file_key(key_);
     if (!key_.empty()) files_[key_].figures.merge(subtotal.figures);
@@ -196,6 +206,7 @@ class alignas(64) Summarizer {
   uint64_t on_files_ = 0;
   uint64_t with_path_ = 0;
   TopTable<std::string, FileRow> files_{options_.table_size};
+  TopTable<std::string, FileRow> directories_{options_.table_size};  // without those below them
   TopTable<uint32_t, TaskRow> processes_{options_.table_size};
   TopTable<uint64_t, TaskRow> threads_{options_.table_size};
   TopTable<uint32_t, FaultRow> faults_{options_.table_size};

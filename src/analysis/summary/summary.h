@@ -10,6 +10,7 @@
 #include "analysis/stats/stack_counts.h"
 #include "analysis/stats/wait_totals.h"
 #include "analysis/summary/uring.h"
+#include "analysis/text_table.h"
 
 namespace dio {
 
@@ -67,6 +68,7 @@ struct Summary {
   // These are ranked by time spent in calls.
   std::vector<CallSummary> calls;
   Ranking<FileSummary> files;
+  Ranking<FileSummary> directories;  // each with all that is below it
   Ranking<TaskSummary> processes;
   Ranking<TaskSummary> threads;
 
@@ -90,8 +92,8 @@ struct SummaryOptions {
 // Memory depends on the options, and not on the trace.
 Result<Summary> summarize(EventSource& source, const SummaryOptions& options = {});
 
-// Both end with a newline. The text fits 100 columns.
-std::string summary_text(const Summary& summary);
+// Both end with a newline. Paths are shortened only if a table would not fit `width`.
+std::string summary_text(const Summary& summary, size_t width = kPageWidth);
 std::string summary_json(const Summary& summary);
 
 }  // namespace dio

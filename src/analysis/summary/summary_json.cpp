@@ -79,6 +79,7 @@ std::string summary_json(const Summary& summary) {
     if (ranking.approximate) approximate.add(key, ranking.error);
   };
   add_ranking("files", summary.files, file_json);
+  add_ranking("directories", summary.directories, file_json);
   add_ranking("processes", summary.processes, task_json);
   add_ranking("threads", summary.threads, task_json);
   add_ranking("major_faults", summary.major_faults, faults_json);

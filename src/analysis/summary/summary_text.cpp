@@ -80,8 +80,8 @@ void add_ranking(std::string& out, std::string_view title, const Ranking<Row>& r
   table.append_to(out += '\n');
 }
 
-void add_in_flight(std::string& out, const Ranking<CallInFlight>& calls) {
-  TextTable table({{"running"}, {"call", word}, {"tid"}, {"thread", word}, {"file", name}});
+void add_in_flight(std::string& out, const Ranking<CallInFlight>& calls, size_t width) {
+  TextTable table({{"running"}, {"call", word}, {"tid"}, {"thread", word}, {"file", name}}, width);
   for (const CallInFlight& each : calls.top) {
     table.add({format_duration(each.duration_ns), call_name(*each.call), std::to_string(each.tid),
                shorten(printable(each.thread_name), 20), printable(each.file)});
@@ -99,14 +99,14 @@ void add_calls(std::string& out, const std::vector<CallSummary>& calls) {
   table.append_to(out += "\nCalls, by time\n");
 }
 
-void add_files(std::string& out, const Ranking<FileSummary>& files) {
-  TextTable table({{"time"}, {"calls"}, {"reads"}, {"read"}, {"disk"}, {"writes"}, {"written"}, {"path", name}});
+void add_files(std::string& out, std::string_view title, const Ranking<FileSummary>& files, size_t width) {
+  TextTable table({{"time"}, {"calls"}, {"reads"}, {"read"}, {"disk"}, {"writes"}, {"written"}, {"path", name}}, width);
   for (const auto& [path, sums] : files.top) {
     table.add({time_cell(sums.total_ns), format_count(sums.count), count_cell(sums.reads), size_cell(sums.read_bytes),
                size_cell(sums.disk_read_bytes), count_cell(sums.writes), size_cell(sums.written_bytes),
                printable(path)});
   }
-  add_ranking(out, "Files, by time", files, table);
+  add_ranking(out, title, files, table);
 }
 
 void add_tasks(std::string& out, const Ranking<TaskSummary>& tasks, bool threads) {
@@ -132,15 +132,16 @@ void add_faults(std::string& out, const Ranking<TaskSummary>& processes) {
 
 }  // namespace
 
-std::string summary_text(const Summary& summary) {
+std::string summary_text(const Summary& summary, size_t width) {
   std::string out;
   add_facts(out, summary);
   add_losses(out, summary.health);
-  add_in_flight(out, summary.in_flight);
+  add_in_flight(out, summary.in_flight, width);
   add_calls(out, summary.calls);
   add_waits(out, summary.waits, summary.total.total_ns);
   if (summary.io_uring) out += uring_text(*summary.io_uring);
-  add_files(out, summary.files);
+  add_files(out, "Files, by time", summary.files, width);
+  add_files(out, "Directories with all below them, by time", summary.directories, width);
   add_tasks(out, summary.processes, false);
   // With one thread in each process, it would be the same table again.
   if (summary.threads.approximate || summary.threads.count != summary.processes.count) {

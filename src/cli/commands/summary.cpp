@@ -14,7 +14,7 @@ Result<int> run(const Settings& settings) {
   DIO_ASSIGN(options.top, settings.rows("top", options.top, options.table_size));
   DIO_ASSIGN(const auto source, open_source(settings));
   DIO_ASSIGN(const Summary summary, summarize(*source, options));
-  DIO_TRY(print(settings.is_on("json") ? summary_json(summary) : summary_text(summary)));
+  DIO_TRY(print(settings.is_on("json") ? summary_json(summary) : summary_text(summary, output_width())));
   warn_of_unmatched(settings, *source, summary.events != 0);
   return 0;
 }

@@ -178,6 +178,11 @@ Result<> print(std::string_view text) {
   return {};
 }
 
+size_t output_width() {
+  winsize size{};
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col : SIZE_MAX;
+}
+
 void warn_of_gaps(const TraceHealth& health) {
   if (health.recording) {
     say("the trace is still being recorded");

@@ -33,6 +33,9 @@ void clear_live_line_when_killed();
 // A reader that has gone, as `head` does, ends the process quietly through SIGPIPE.
 Result<> print(std::string_view text);
 
+// The columns of the terminal that standard output is, and SIZE_MAX for a pipe or a file.
+size_t output_width();
+
 // Warns of what is missing from a trace, for commands whose output does not show that.
 void warn_of_gaps(const TraceHealth& health);
 

@@ -24,7 +24,8 @@ CALL_CASE(open, "metadata") {
   // No mode is kept without O_CREAT, and a flag without a name keeps its bit.
   s.call("./link", O_RDWR | O_SYNC | 0x40000000, 0777)
       .opens("./link", "file")
-      .args({{"flags", "O_RDWR|O_SYNC|0x40000000"}});
+      .args({{"flags", "O_RDWR|O_SYNC|0x40000000"}})
+      .with({{"dio.file_size", "100"}});
 }
 CALL_CASE(openat, "metadata") {
   s.call(s.sub, "new", O_WRONLY | O_CREAT | O_EXCL, 025363200604).opens("new", "sub/new");
@@ -162,7 +163,7 @@ CALL_CASE(open_by_handle_at, "metadata") {
   int mount = 0;
   file_handle* handle = handle_in(s);
   ok(name_to_handle_at(s.fd, "", handle, &mount, AT_EMPTY_PATH));
-  s.call(s.sub, handle, O_WRONLY).on_file_of(s.fd).with({{"dio.fd", to_string(s.result())}});
+  s.call(s.sub, handle, O_WRONLY).on_file_of(s.fd).with({{"dio.fd", to_string(s.result())}, {"dio.file_size", "100"}});
   s.args({{"dirfd", to_string(s.sub)}, {"flags", "O_WRONLY"}});
 }
 CALL_CASE(open_tree, "metadata") {

@@ -1,10 +1,8 @@
 // Each detector of data at risk, on the real kernel: where it fires, and near misses where it must not.
-#include <linux/magic.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
-#include <sys/vfs.h>
 
 #include "fixture.h"
 #include "support/process.h"
@@ -153,9 +151,7 @@ class DurableFindings : public Findings {
  protected:
   void SetUp() override {
     Findings::SetUp();
-    struct statfs filesystem{};
-    ok(statfs(dir.path().c_str(), &filesystem));
-    DIO_NEEDS(filesystem.f_type != TMPFS_MAGIC, "a TMPDIR on a disk");
+    DIO_NEEDS(is_on_disk(dir.path()), "a TMPDIR on a disk");
   }
 };
 

@@ -1,5 +1,7 @@
 #include "fixture.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -57,7 +59,9 @@ Report Findings::report_of(const std::function<void()>& body, const ReportOption
   tracer.recording().flush();
 
   OneRun source(tracer.path(), from_ns);
-  Report report = must(make_report(source, options));
+  ReportOptions small_scale = options;
+  for (const char* name : {"time-spent-min", "time-spent-share"}) small_scale.thresholds.try_emplace(name, 0);
+  Report report = must(make_report(source, small_scale));
   calls_ = must(describe_evidence(source, report, [](const Event& event) { return std::string(event.call->name); }));
   return report;
 }
@@ -80,6 +84,17 @@ uint64_t figure(const Finding& finding, std::string_view name) {
   const auto found = std::ranges::find(finding.figures, name, &Figure::name);
   if (found == finding.figures.end()) throw std::runtime_error("there is no figure " + std::string(name));
   return found->value;
+}
+
+void PrintTo(const Twins& twins, std::ostream* out) { *out << twins.name; }
+
+bool is_on_disk(const std::string& path) {
+  struct statfs about{};
+  return statfs(path.c_str(), &about) == 0 && about.f_type != TMPFS_MAGIC;
+}
+
+void repeat(size_t times, const std::function<void(size_t)>& body) {
+  for (size_t index = 0; index < times; ++index) body(index);
 }
 
 void write_bytes(int fd, size_t count) { ok(write(fd, std::string(count, 'x').data(), count)); }

@@ -1,9 +1,7 @@
 // Each detector of wasted time, on the real kernel: where it fires, and near misses where it must not.
-#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/time.h>
-#include <sys/vfs.h>
 
 #include "base/units.h"
 #include "fixture.h"
@@ -12,10 +10,6 @@ namespace dio::test {
 namespace {
 
 using testing::Each, testing::HasSubstr, testing::IsEmpty, testing::Not;
-
-void repeat(size_t times, const std::function<void(size_t)>& body) {
-  for (size_t index = 0; index < times; ++index) body(index);
-}
 
 void read_page(int fd, size_t page) {
   std::array<char, 4096> bytes{};
@@ -27,11 +21,6 @@ void read_whole(const char* path) {
   while (read_bytes(fd, 64 * kKiB) != 0) {
   }
   close(fd);
-}
-
-bool is_on_disk(const std::string& path) {
-  struct statfs about{};
-  return statfs(path.c_str(), &about) == 0 && about.f_type != TMPFS_MAGIC;
 }
 
 TEST_F(Findings, SmallIo) {
@@ -46,6 +35,17 @@ TEST_F(Findings, SmallIo) {
   EXPECT_EQ(figure(findings[0], "bytes"), 32000U);
   EXPECT_GT(findings[0].time_ns, 0U);
   EXPECT_THAT(evidence_of(findings[0]), Each("write"));
+}
+
+TEST_F(Findings, APatternThatCostsLittleIsNoWarning) {
+  const auto body = [] {
+    const int fd = open_file("out", O_WRONLY | O_CREAT);
+    repeat(2000, [&](size_t) { write_bytes(fd, 16); });
+  };
+  const auto findings = found("small-io", body, {.thresholds = {{"time-spent-share", 100}}});
+  ASSERT_EQ(findings.size(), 1U);
+  EXPECT_EQ(findings[0].severity, Severity::info);
+  EXPECT_THAT(findings[0].advice, HasSubstr("can save at most " + format_duration(findings[0].time_ns)));
 }
 
 TEST_F(Findings, NoSmallIoOnPipesForHeadersOrForAFollower) {

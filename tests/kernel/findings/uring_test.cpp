@@ -48,6 +48,22 @@ TEST_F(Findings, UringPuntedDoesNotBlameWhatIsInlineAskedForOrUnavoidable) {
   EXPECT_EQ(findings[0].cases, 2U);
 }
 
+TEST_F(Findings, UringPuntedBlamesNoFlagThatChangesNothing) {
+  const auto write_with = [&](uint8_t flags) {
+    return found("uring-punted", [&] {
+      Uring ring;
+      const int fd = open_file("out", O_WRONLY | O_CREAT);
+      send(ring, 8, [&](io_uring_sqe* entry, unsigned index) {
+        io_uring_prep_write(entry, fd, "data", 4, 4 * index);
+        entry->flags = flags;
+      });
+    });
+  };
+  const auto with_flag = write_with(IOSQE_ASYNC);
+  ASSERT_EQ(with_flag.size(), 1U);
+  EXPECT_EQ(with_flag[0].advice.starts_with("Do not set IOSQE_ASYNC"), write_with(0).empty());
+}
+
 TEST_F(Findings, UringUnbatched) {
   const auto findings = found("uring-unbatched", [] {
     Uring ring;

@@ -109,8 +109,8 @@ TEST_F(Reporting, AFindingOnSomethingAbsentIsWithheldOrDoubted) {
       {"-P /data -Z", "", {}, "withheld"},
       {"", "", {"-e", "write,rename"}, "withheld"},
       {"-P '/a -Z b'", "", {}, "doubted"},
-      {"", "", {"--to", "1000d"}, "doubted"},
-      {"", "-p 12", {}, "doubted"}};
+      {"", "", {"--to", "1000d"}, "sure"},
+      {"", "-p 12", {}, "sure"}};
   for (const auto& [filter, targets, options, expected] : cases) {
     SCOPED_TRACE(filter + targets + testing::PrintToString(options));
     std::tie(info.filter, info.targets) = std::tie(filter, targets);
@@ -226,6 +226,42 @@ TEST_F(Reporting, ManyFilesAreGroupedByDirectoryAndNoHarmIsDropped) {
   EXPECT_EQ(fields.at("findings.1.example"), "/spool/new/4");
   EXPECT_EQ(fields.at("findings.2.path"), "/etc/app/config");
   EXPECT_FALSE(fields.contains("findings.3.id"));
+}
+
+TEST_F(Reporting, AHabitIsOneWarningUnlessTheProgramSyncsElsewhere) {
+  for (int index = 0; index < 9; ++index) replace("/data/" + std::to_string(index) + "/state", 100);
+  save();
+  EXPECT_EQ(report().at("findings.0.severity"), "warning");
+  EXPECT_EQ(report().at("findings.0.files"), "9");
+  EXPECT_EQ(report().at("verdict.0"), "Data is at risk in /data (unsynced-rename).");
+  EXPECT_FALSE(report().contains("findings.1.id"));
+  all.push_back(make.call("fsync", 0, make.file("/data/pack")));
+  save();
+  EXPECT_EQ(report().at("findings.0.severity"), "info");
+}
+
+TEST_F(Reporting, TheLargestCostLeadsAndTheSummaryAddsItUpByDirectory) {
+  const std::string deep = "/db/" + std::string(150, 'w');
+  const File* log = make.file(deep + "/log");
+  for (int index = 0; index < 200; ++index) {
+    all.push_back(make.call("write", 8192, log, 0));
+    all.push_back(make.call("fdatasync", 0, log, 10 * kMillisecond));
+    all.push_back(make.call("pread64", 8192, make.file("/db/base/" + std::to_string(index)), kMillisecond / 100));
+  }
+  for (size_t index = 0; index < all.size(); ++index)
+    all[index].time_ns = kSomeTime + static_cast<int64_t>(index) * 4 * kMillisecond;
+  info.end_ns = all.back().time_ns;
+  save();
+  EXPECT_EQ(report().at("findings.0.id"), "time-spent");
+  EXPECT_EQ(report().at("findings.0.time_ns"), "2000000000");
+  EXPECT_EQ(report().at("verdict.2"), "The largest part is syncing in " + deep + "/log: 2.00 s.");
+
+  const Fields totals = summary();
+  EXPECT_EQ(totals.at("directories.0.path"), "/db");
+  EXPECT_EQ(totals.at("directories.0.total_ns"), "2002000000");
+  EXPECT_EQ(totals.at("directories.2.path"), "/db/base");
+  EXPECT_EQ(totals.at("directories.2.bytes_read"), "1638400");
+  EXPECT_THAT(dio({"summary"}).out, testing::HasSubstr(deep + "/log\n"));
 }
 
 TEST_F(Reporting, AThreadsShareLeavesOutIdleWaits) {

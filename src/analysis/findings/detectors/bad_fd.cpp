@@ -43,6 +43,7 @@ class BadFd final : public Detector {
     FailedClose& failed = failed_.get(tid, sizeof(Finding));
     failed.fd = *step.fd;
     if (const DescriptorState* earlier = in_range ? nullptr : earlier_close(step)) {
+      if (is_precaution(step, *earlier)) return;
       failed.finding = std::make_unique<Finding>(double_close(step, *earlier));
     }
   }
@@ -52,6 +53,13 @@ class BadFd final : public Detector {
   static const DescriptorState* earlier_close(const Step& step) {
     const DescriptorState* descriptor = step.descriptor;
     return descriptor != nullptr && descriptor->closed && !is_runtime_file(descriptor->path) ? descriptor : nullptr;
+  }
+
+  // Start-up code of any runtime reads files through the lowest free number, and programs close that in case they have
+  // inherited it. They do so once.
+  bool is_precaution(const Step& step, const DescriptorState& earlier) {
+    constexpr int kLowestFree = 3;
+    return step.fd == kLowestFree && earlier.read_only && !std::exchange(took_precaution_.get(step.thread().pid), true);
   }
 
   void judge(const FailedClose& failed) {
@@ -95,7 +103,8 @@ class BadFd final : public Detector {
     });
   }
 
-  Table<FailedClose> failed_{this, &BadFd::judge};  // by tid, if its last close failed
+  RecentTable<bool> took_precaution_{context.forgotten};  // by pid
+  Table<FailedClose> failed_{this, &BadFd::judge};        // by tid, if its last close failed
 };
 
 }  // namespace
@@ -105,6 +114,7 @@ DetectorSpec bad_fd() {
   return {.id = "bad-fd",
           .actions = {read, write, sync, truncate, close},
           .sees_unselected = true,
+          .is_about_data = true,
           .make = make_detector<BadFd>};
 }
 

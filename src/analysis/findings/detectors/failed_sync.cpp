@@ -95,6 +95,7 @@ DetectorSpec failed_sync() {
   return {.id = "failed-sync",
           .actions = {sync, sync_all, write, rename, unlink, truncate, exit},
           .sees_unselected = true,
+          .is_about_data = true,
           .make = make_detector<FailedSync>};
 }
 

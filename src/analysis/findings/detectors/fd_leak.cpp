@@ -42,6 +42,9 @@ class FdLeak final : public Detector {
     const auto [path, on_path] = one_file ? std::pair(file, on_file) : most_common(idle, directory_of);
     // No cache of open files holds one of them many times.
     if (one_file) severity = std::max(severity, Severity::warning);
+    const auto reused = static_cast<uint64_t>(std::ranges::count_if(idle, &DescriptorState::reused));
+    const bool is_cache = !one_file && !emfile && is_share(reused, idle.size(), 10);
+    if (is_cache) severity = Severity::info;
     report({
         .severity = severity,
         .path = std::string(path),
@@ -49,6 +52,7 @@ class FdLeak final : public Detector {
                                format_count(idle.size(), "descriptor"), format_count(on_path),
                                one_file ? "on this file" : "in this directory",
                                emfile                       ? " An open then failed with EMFILE."
+                               : is_cache                   ? " It came back to some, so they are probably a cache."
                                : severity == Severity::info ? " Its exit is not in the trace, so they may be a cache."
                                                             : ""),
         .advice = "Close each descriptor when its work is done, on error paths too. If they are a cache, bound it "

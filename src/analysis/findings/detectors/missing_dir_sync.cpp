@@ -62,7 +62,8 @@ class MissingDirSync final : public Detector {
     }
     names_.erase(path_key(step, state.path));
     Name& name = give_name(step, destination, true);
-    if (state.unsynced_bytes == 0 && state.last_write) name.note_sync(state.last_sync, state);
+    if (state.unsynced_bytes + state.unsynced_mapped == 0 && (state.last_write || state.last_map))
+      name.note_sync(state.last_sync, state);
   }
 
   // Since when the name has needed its directory synced, if it still does.
@@ -105,6 +106,9 @@ DetectorSpec missing_dir_sync() {
           .actions = {open, sync, rename, unlink},
           .relies_on_absence = true,
           .sees_unselected = true,
+          .is_about_data = true,
+          .files_to_merge = 2,
+          .files_of_a_choice = 3,
           .thresholds = {{"missing-dir-sync-grace", Threshold::Unit::duration, "10s",
                           "how long a program that outlives the trace may take to sync a directory"}},
           .make = make_detector<MissingDirSync>};

@@ -1,4 +1,6 @@
 // A large file is read or written in small pieces at random offsets.
+#include <fcntl.h>
+
 #include "analysis/findings/detector.h"
 
 namespace dio::findings {
@@ -54,7 +56,9 @@ class RandomIo final : public Detector {
     flow.jumps.add(step);
     flow.min_offset = std::min(flow.min_offset, step.offset);
     flow.max_end = std::max(flow.max_end, step.end());
-    const bool direct = event.call->source != Source::syscall && event.find(Arg::direct) != nullptr;
+    const bool direct = event.call->source != Source::syscall
+                            ? event.find(Arg::direct) != nullptr
+                            : step.descriptor != nullptr && (step.descriptor->flags & O_DIRECT) != 0;
     if (direct || (flow.writes ? is_synchronous(step) : event.disk_read_bytes != 0)) {
       ++flow.to_device;
       flow.last_to_device = step.ref();
@@ -108,6 +112,7 @@ DetectorSpec random_io() {
   return {.id = "random-io",
           .actions = {Action::read, Action::write},
           .relies_on_absence = true,
+          .is_judged_by_time = true,
           .thresholds = {{"random-io-size", size, "64KiB", "the largest read or write that counts as random"},
                          {"random-io-count", count, "500", "how many random reads, or writes, a file must get"},
                          {"random-io-span", size, "2MiB", "how much of the file they must be spread over"}},

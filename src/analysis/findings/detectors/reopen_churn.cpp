@@ -32,7 +32,6 @@ class ReopenChurn final : public Detector {
       first = {};
     }
     Use& use = *known;
-    use.quick += use.opens.is_followed_by(step, kPauseNs) ? 1 : 0;
     use.count(flags);
     use.opens.add(step);
     if (use.opens.count != std::min(min_count_, min_appends_)) return;
@@ -41,21 +40,14 @@ class ReopenChurn final : public Detector {
   }
 
  private:
-  static constexpr uint64_t kPauseNs = 500 * kMillisecond;
-
   struct Use {
     MatchedCalls opens;
     MatchedCalls closes;
-    uint64_t quick = 0;  // opens that came soon after another
-    uint64_t to_write = 0;
     uint64_t to_append = 0;
     std::string path;
     std::string process;
 
-    void count(uint64_t flags) {
-      to_write += (flags & O_ACCMODE) != O_RDONLY ? 1 : 0;
-      to_append += (flags & O_APPEND) != 0 ? 1 : 0;
-    }
+    void count(uint64_t flags) { to_append += (flags & O_APPEND) != 0 ? 1 : 0; }
   };
   // Most files are opened once, so a first open gets only a slot that another may take.
   struct FirstOpen {
@@ -68,12 +60,9 @@ class ReopenChurn final : public Detector {
     const uint64_t opens = use.opens.count;
     // Opens without closes are reported by fd-leak.
     if ((opens < min_count_ && use.to_append < min_appends_) || !is_share(use.closes.count, opens, 50)) return;
-    // Libraries and compilers look into some small files dozens of times, at little cost.
-    const bool is_costly = use.quick + 1 >= (is_share(use.to_write, opens, 50) ? min_count_ : 10 * min_count_);
     const bool is_log = is_share(use.to_append, opens, 50);
     const uint64_t time_ns = use.opens.time_ns + use.closes.time_ns;
     report({
-        .severity = is_costly ? Severity::warning : Severity::info,
         .path = use.path,
         .message =
             fmt::format("{} opened this file {} times in {}{}, and closed it again. The opens and closes took {}.",
@@ -100,8 +89,9 @@ DetectorSpec reopen_churn() {
   using enum Threshold::Unit;
   return {.id = "reopen-churn",
           .actions = {Action::open, Action::close},
+          .is_judged_by_time = true,
           .thresholds = {{"reopen-churn-count", count, "50", "how often a process must open one file"},
-                         {"reopen-churn-appends", count, "10", "how many opens with O_APPEND are enough for an info"}},
+                         {"reopen-churn-appends", count, "10", "how many opens with O_APPEND are enough"}},
           .make = make_detector<ReopenChurn>};
 }
 

@@ -22,6 +22,7 @@ class Reread final : public Detector {
       file = {.written = step.file_state->last_write.sequence};
     }
     file.reads.add(step);
+    file.last = {step.offset, step.end()};
     file.min_offset = std::min(file.min_offset, step.offset);
     file.max_end = std::max(file.max_end, step.end());
 
@@ -50,7 +51,9 @@ class Reread final : public Detector {
     MatchedCalls reads;
     uint64_t min_offset = UINT64_MAX;
     uint64_t max_end = 0;
-    std::array<Reader, 4> readers{};  // the busiest
+    std::array<Reader, 4> readers{};     // the busiest
+    std::pair<uint64_t, uint64_t> last;  // the range of the last read
+    uint64_t seeks_into_last = 0;
     Reader named;
     std::string path;
     std::string process;
@@ -62,10 +65,12 @@ class Reread final : public Detector {
 
   // A shell reads a block, keeps one line, and seeks back, as it must where its children share the position.
   void seek_back(const Step& step) {
-    const uint64_t distance = step.number(Arg::seek_offset);
-    if (static_cast<int64_t>(distance) >= 0 || step.number(Arg::whence) != SEEK_CUR) return;
     Version* file = files_.find(step.file_state->tag);
     if (file == nullptr) return;
+    if (const auto to = static_cast<uint64_t>(step.event->ret); to > file->last.first && to < file->last.second)
+      ++file->seeks_into_last;
+    const uint64_t distance = step.number(Arg::seek_offset);
+    if (static_cast<int64_t>(distance) >= 0 || step.number(Arg::whence) != SEEK_CUR) return;
     const auto subtract = [&](uint64_t& bytes) { bytes -= std::min(bytes, -distance); };
     subtract(file->reads.bytes);
     if (file->named.pid == step.thread().pid) subtract(file->named.bytes);
@@ -86,16 +91,19 @@ class Reread final : public Detector {
     const double again = static_cast<double>(bytes - range) / static_cast<double>(file.reads.bytes);
     const auto time_ns = static_cast<uint64_t>(static_cast<double>(file.reads.time_ns) * again);
     report({
-        .severity = by_one && bytes - range >= size_ ? Severity::warning : Severity::info,
+        .severity = bytes - range >= size_ ? Severity::warning : Severity::info,
         .path = file.path,
         .message =
             fmt::format("{} read {} from the same {}, which is {} times its size, with no traced write in between. "
                         "Reading it again took about {}.",
                         by_one ? file.process : "Several processes", format_size(bytes), format_size(range),
                         format_count(bytes / range), format_duration(time_ns)),
-        .advice = by_one ? "Keep what was read in memory, or enlarge the program's cache. To notice a change, use "
-                           "inotify or compare the file's mtime."
-                         : "Have one process do the work of many, so that the file is read once.",
+        .advice = is_share(file.seeks_into_last, file.reads.count, 50)
+                      ? "It keeps seeking into what it has just read, which drops its buffer. Seek only when the "
+                        "position has to change."
+                  : by_one ? "Keep what was read in memory, or enlarge the program's cache. To notice a change, use "
+                             "inotify or compare the file's mtime."
+                           : "Have one process do the work of many, so that the file is read once.",
         .evidence = file.reads.evidence(),
         .time_ns = time_ns,
         .figures = {{"times", bytes / range}, {"bytes", bytes}, {"span_bytes", range}},
@@ -114,8 +122,9 @@ DetectorSpec reread() {
   return {.id = "reread",
           .actions = {Action::read, Action::seek},
           .relies_on_absence = true,
+          .is_judged_by_time = true,
           .thresholds = {{"reread-times", count, "20", "how many times the same bytes must be read"},
-                         {"reread-size", size, "1MiB", "how much one process must read again for a warning"}},
+                         {"reread-size", size, "1MiB", "how much must be read again for a warning"}},
           .make = make_detector<Reread>};
 }
 

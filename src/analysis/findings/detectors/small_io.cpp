@@ -72,8 +72,9 @@ class SmallIo final : public Detector {
             in_order ? "Most were sequential." : "Most were not sequential, so a plain buffer would not merge them."),
         .advice = !in_order        ? "Keep the busy parts of the file in memory, or map it."
                   : call == "read" ? "Read through a buffer of 64 KiB or so, as fread and BufferedReader do."
-                                   : "Collect the writes in a buffer of 64 KiB or so, or in one writev, and flush only "
-                                     "when another program must see them, or they must survive a crash.",
+                                   : "Put more into each write. If the records can wait, collect them in a buffer of "
+                                     "64 KiB or so. If each is a commit, as in a database's log, a buffer would break "
+                                     "that promise: commit several at once, in a batch or a transaction.",
         .evidence = small.evidence(),
         .time_ns = small.time_ns,
         .figures = {{"calls", small.count}, {"bytes", small.bytes}},
@@ -93,6 +94,7 @@ DetectorSpec small_io() {
   return {.id = "small-io",
           .actions = {read, write, sync, close},
           .relies_on_absence = true,
+          .is_judged_by_time = true,
           .thresholds = {{"small-io-size", Threshold::Unit::size, "512", "a read or write of less than this is small"},
                          {"small-io-count", Threshold::Unit::count, "500",
                           "how many small calls of a process on a file must come straight after another"}},

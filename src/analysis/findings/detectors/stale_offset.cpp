@@ -176,6 +176,7 @@ DetectorSpec stale_offset() {
           .actions = {Action::read, Action::write, Action::seek, Action::truncate},
           .relies_on_absence = true,
           .sees_unselected = true,
+          .is_about_data = true,
           .make = make_detector<StaleOffset>};
 }
 

@@ -79,6 +79,7 @@ DetectorSpec sync_storm() {
   return {.id = "sync-storm",
           .actions = {Action::sync, Action::write},
           .relies_on_absence = true,
+          .is_judged_by_time = true,
           .thresholds = {{"sync-storm-size", size, "4KiB", "a sync of at most this much new data is small"},
                          {"sync-storm-count", count, "100",
                           "how many small syncs a process must make in quick succession in one directory"}},

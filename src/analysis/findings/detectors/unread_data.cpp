@@ -152,6 +152,7 @@ DetectorSpec unread_data() {
           .actions = {read, write, truncate, rename, unlink},
           .relies_on_absence = true,
           .sees_unselected = true,
+          .is_about_data = true,
           .thresholds = {{"unread-data-grace", Threshold::Unit::duration, "10s",
                           "how long a reader that still has the old file open may take to finish it"}},
           .make = make_detector<UnreadData>};

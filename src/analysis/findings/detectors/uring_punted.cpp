@@ -12,8 +12,13 @@ enum class Cause : uint8_t { asked, ordered, opcode, too_large, direct, buffered
 Cause cause_of(const Step& step) {
   const Event& event = *step.event;
   const uint64_t flags = step.number(Arg::request_flags);
-  if ((flags & IOSQE_ASYNC) != 0) return Cause::asked;
   if (event.call->transfer != Transfer::read && event.call->transfer != Transfer::write) return Cause::opcode;
+  // Only these take a buffered write without a worker. On the others, dropping a flag would change nothing.
+  const bool can_write_inline =
+      step.file != nullptr && (step.file->filesystem == "xfs" || step.file->filesystem == "btrfs");
+  if (step.action == Action::write && event.find(Arg::direct) == nullptr && !can_write_inline)
+    return Cause::buffered_write;
+  if ((flags & IOSQE_ASYNC) != 0) return Cause::asked;
   if ((flags & IOSQE_IO_DRAIN) != 0) return Cause::ordered;
   if (event.find(Arg::direct) == nullptr)
     return step.action == Action::write ? Cause::buffered_write : Cause::buffered_read;
@@ -123,6 +128,7 @@ DetectorSpec uring_punted() {
   return {
       .id = "uring-punted",
       .relies_on_absence = true,
+      .is_judged_by_time = true,
       .thresholds = {{"uring-punted-count", count, "50", "how many similar requests of a process must go to workers"},
                      {"uring-punted-share", percent, "10%", "what share of such requests they must be"}},
       .make = make_detector<UringPunted>};

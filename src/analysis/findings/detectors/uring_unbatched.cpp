@@ -30,7 +30,6 @@ class UringUnbatched final : public Detector {
     MatchedCalls singles;
     uint64_t quick = 0;
     uint64_t submitted = 0;
-    uint64_t time_ns = 0;  // of the singles that did not also wait
     bool polled = false;
     std::string process;
   };
@@ -47,7 +46,6 @@ class UringUnbatched final : public Detector {
     if ((ring.singles.count == 0 || since < kPauseNs) && ++ring.quick == min_count_)
       ring.process = step.process_label();
     ring.singles.add(step);
-    if (step.number(Arg::min_complete) == 0) ring.time_ns += step.time_ns;
   }
 
   void judge(const Ring& ring) {
@@ -60,7 +58,7 @@ class UringUnbatched final : public Detector {
         .advice = "Prepare all the requests that are ready, and then call io_uring_submit once. If each depends on the "
                   "last, chain them with IOSQE_IO_LINK or use plain system calls.",
         .evidence = ring.singles.evidence(),
-        .time_ns = ring.time_ns,
+        .time_ns = ring.singles.time_ns,
         .figures = {{"single_submits", ring.singles.count}, {"requests", ring.submitted}},
     });
   }
@@ -76,6 +74,7 @@ DetectorSpec uring_unbatched() {
   using enum Threshold::Unit;
   return {.id = "uring-unbatched",
           .relies_on_absence = true,
+          .is_judged_by_time = true,
           .thresholds = {{"uring-unbatched-count", count, "100",
                           "how many requests a ring must get one at a time, in quick succession"},
                          {"uring-unbatched-share", percent, "90%", "what share of its requests must come alone"}},

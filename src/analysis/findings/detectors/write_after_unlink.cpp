@@ -1,4 +1,4 @@
-// Data is written to a file that has been deleted, and nobody reads it back.
+// Data is written to a file that has been deleted, and is not all read back.
 #include "analysis/findings/detector.h"
 
 namespace dio::findings {
@@ -17,9 +17,9 @@ class WriteAfterUnlink final : public Detector {
     if (!step.file->deleted || step.file->other_links) return;
     if (step.action == Action::write && step.bytes != 0) write(step);
     // A read gets only what has been written by then, but a mapping also sees later writes.
-    if (step.action == Action::map) files_.get(step.file_state->tag, step.path().size()).read_back = true;
+    if (step.action == Action::map) files_.get(step.file_state->tag, step.path().size()).mapped = true;
     Watched* file = step.action == Action::read && step.bytes != 0 ? files_.find(step.file_state->tag) : nullptr;
-    if (file != nullptr && file->writes != 0) file->read_back = true;
+    if (file != nullptr && file->writes != 0) file->read_bytes += bytes_of_late_data(*file, step);
   }
 
  private:
@@ -28,18 +28,30 @@ class WriteAfterUnlink final : public Detector {
     uint32_t owner = 0;  // the process whose temporary file it is
     bool seen_with_name = false;
     bool linked = false;
-    bool read_back = false;
+    bool mapped = false;
     bool by_others = false;  // than its remover; `process` is then one of those
     bool by_several = false;
     uint32_t writer = 0;  // the one that `process` names
     uint64_t writes = 0;  // since it was deleted
     uint64_t bytes = 0;
+    uint64_t min_offset = UINT64_MAX;  // of those writes
+    uint64_t read_bytes = 0;
+    uint64_t read_to = 0;
+    bool may_have_old_reader = false;
     EventRef removal;
     EventRef first_write;
     EventRef last_write;
     std::string path;
     std::string process;
   };
+
+  // Reading what was there before the deletion, or the same bytes again, saves nothing.
+  static uint64_t bytes_of_late_data(Watched& file, const Step& read) {
+    if (!read.has_offset) return read.bytes;
+    const uint64_t from = std::max({read.offset, file.min_offset, file.read_to});
+    file.read_to = std::max(file.read_to, read.end());
+    return read.end() - std::min(from, read.end());
+  }
 
   // Those that inherit a temporary file share it. One that opened the file on its own expects it to have a name.
   static bool is_temporary(const Watched& file, const Step& write) {
@@ -74,11 +86,18 @@ class WriteAfterUnlink final : public Detector {
       file.by_others = by_other;
     }
     file.bytes += step.bytes;
+    file.min_offset = std::min(file.min_offset, step.offset);
+    file.read_to = std::min(file.read_to, step.offset);
+    file.may_have_old_reader = step.process->lifetime.from_ns == 0 && !file.removal;
     file.last_write = step.ref();
   }
 
   void judge(const Watched& file) {
-    if (file.writes == 0 || file.linked || file.read_back) return;
+    // A process that deletes its own file and then reads some of it has a scratch file.
+    if (file.writes == 0 || file.linked || file.mapped ||
+        (file.read_bytes != 0 && (!file.by_others || !file.seen_with_name)))
+      return;
+    if (file.read_bytes >= file.bytes) return;
     report({
         // One that was deleted before the trace began cannot be told from a temporary file.
         .severity = !file.seen_with_name ? Severity::info
@@ -86,16 +105,19 @@ class WriteAfterUnlink final : public Detector {
                                          : Severity::warning,
         .path = file.path,
         .message = fmt::format(
-            "{}{} wrote {} in {} after the file was deleted, and nothing read them. They are lost "
-            "when the file is closed, and take up space until then.{}",
+            "{}{} wrote {} in {} after the file was deleted, and {} lost when the file is closed, and take up space "
+            "until then.{}",
             file.process, file.by_several ? " and others" : "", format_count(file.bytes, "byte"),
             format_count(file.writes, "call"),
+            file.read_bytes != 0 ? fmt::format("only {} were read back. The rest are", format_count(file.read_bytes))
+                                 : "nothing read them. They are",
             file.seen_with_name ? "" : " It was deleted before it was first seen, so it may be a temporary file."),
         .advice = "Have the writer open the path again when the file is rotated, and delete the old file only after "
                   "that. For a temporary file, use O_TMPFILE.",
         .evidence = {file.removal, file.first_write, file.last_write},
-        .bytes_at_risk = file.bytes,
+        .bytes_at_risk = file.bytes - file.read_bytes,
         .figures = {{"writes", file.writes}},
+        .may_predate = file.may_have_old_reader,
     });
   }
 
@@ -110,6 +132,7 @@ DetectorSpec write_after_unlink() {
           .actions = {read, write, map, unlink, rename},
           .relies_on_absence = true,
           .sees_unselected = true,
+          .is_about_data = true,
           .make = make_detector<WriteAfterUnlink>};
 }
 

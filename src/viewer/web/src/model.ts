@@ -188,6 +188,7 @@ export interface Report {
   events: number;
   findings: Finding[];
   accepted: Finding[];
+  verdict: string[];
   blind_spots: string[];
 }
 

@@ -6,7 +6,7 @@ import { useReport, useView } from "../view";
 import { Panel } from "./Panel";
 
 /** The path of these can be a directory. */
-const aboutTrees = ["failed-lookups", "fd-leak", "sync-storm", "uring-punted"];
+const aboutTrees = ["failed-lookups", "fd-leak", "repeated-lookups", "sync-storm", "time-spent", "uring-punted"];
 
 function harmOf({ files, bytes_at_risk, time_ns }: Finding): string {
   return [
@@ -98,6 +98,7 @@ export function FindingList({
   const rest = report.findings.slice(shown);
   return (
     <>
+      <p>{visible(report.verdict.join(" "))}</p>
       {report.findings.length === 0 && <p class="clean">Nothing was found to be wrong.</p>}
       {cards(report.findings.slice(0, shown))}
       {rest.length > 0 && (
