@@ -284,9 +284,10 @@ struct dio_stack_ref {
 // What the two `details` of a long record are.
 enum dio_detail {
   DIO_NO_DETAIL,
-  DIO_FILE_SIZE,    // of a file that an open for writing found
-  DIO_SPARSE_FILE,  // the size of an opened file that is mostly holes, and the bytes that it takes up
-  DIO_ALIGNMENT,    // what direct I/O that was refused needs: of its size and offset, and of its buffer
+  DIO_FILE_SIZE,       // of a file that an open for writing found
+  DIO_SPARSE_FILE,     // the size of an opened file that is mostly holes, and the bytes that it takes up
+  DIO_IGNORED_OFFSET,  // the one that a write gave, when it was appended elsewhere
+  DIO_ALIGNMENT,       // what direct I/O that was refused needs: of its size and offset, and of its buffer
 };
 
 enum dio_mode { DIO_INLINE, DIO_POLL, DIO_WORKER };

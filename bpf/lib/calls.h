@@ -289,11 +289,10 @@ INLINE void finish_one_fd(struct task_state* state, const struct task_struct* ta
   if (files_are_filtered() && !passes_file_filters(call)) return;
   finalize_offset(call);
   finalize_disk_read(call, disk_bytes_read(task));
-  const bool is_invalid = may_be_misaligned(call);
-  if (is_invalid) note_alignment(call);
+  if (may_be_misaligned(call)) note_alignment(call);
   const bool has_stack = sample_call(call, identity);
   const bool is_brief =
-      call->plan.traits & DIO_BRIEF && !(call->record.head.flags & DIO_WAITED) && !has_stack && !is_invalid;
+      call->plan.traits & DIO_BRIEF && !(call->record.head.flags & DIO_WAITED) && !has_stack && !call->record.detail;
   if (!is_brief || !send_brief(call, identity, ring)) send_long(call, identity, &state->waits, ring);
 }
 

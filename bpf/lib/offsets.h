@@ -67,6 +67,8 @@ INLINE void finalize_offset(struct call* call) {
   if (uses_position && (!is_given || head->offset == -1ULL)) {
     head->offset = offset_at_position(call, ref);
   } else if (ref->appends) {  // Linux appends even when an offset is given
+    if (head->offset != ref->size) call->record.detail = DIO_IGNORED_OFFSET;
+    call->record.details[0] = head->offset;
     head->offset = ref->size;
     if (GET64(inode, ref->inode, i_size) != ref->size + bytes_moved(call)) head->flags |= DIO_OFFSET_UNCERTAIN;
   }

@@ -186,7 +186,9 @@ void ArgumentDecoder::decode_registered(Event& event) {
 void ArgumentDecoder::decode_details() {
   const dio_long_record& record = *record_;
   const auto takes = [&](Arg id) { return std::ranges::count(call_->arguments, id) != 0; };
-  if (record.detail != DIO_ALIGNMENT && takes(Arg::file_size)) {
+  if (record.detail == DIO_IGNORED_OFFSET) {
+    if (takes(Arg::ignored_offset)) add(Arg::ignored_offset, record.details[0]);
+  } else if (record.detail != DIO_ALIGNMENT && takes(Arg::file_size)) {
     add(Arg::file_size, record.details[0]);
     if (record.detail == DIO_SPARSE_FILE) add(Arg::allocated_bytes, record.details[1]);
   } else if (record.detail == DIO_ALIGNMENT && takes(Arg::alignment)) {

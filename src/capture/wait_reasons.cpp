@@ -39,6 +39,7 @@ constexpr auto kRules = std::to_array<Rule>({
      "inode_wait_for_writeback __inode_wait_for_writeback btrfs_start_ordered_extent btrfs_wait_ordered"},
     {Wait::completion, "io_cqring_wait __do_sys_io_uring_enter __x64_sys_io_uring_enter read_events do_io_getevents",
      true},
+    {Wait::device_write, "blkdev_issue_discard"},
     {Wait::device_read, "_xfs_buf_read read_extent_buffer_pages"},
     {std::nullopt, "xfs_buf_iowait"},
 });

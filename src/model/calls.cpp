@@ -73,6 +73,7 @@ CallSpec make_spec(const rows::Row& row, Source source, size_t id, int opcode) {
   if (opcode >= 0 && spec.position_of(Role::offset) >= 0 && spec.transfer != Transfer::none)
     add({Arg::direct, Arg::max_sectors_kb});
   if (source == Source::process) return spec;
+  if (source == Source::syscall && spec.action == Action::write) add({Arg::ignored_offset});
   if (source == Source::syscall && spec.action == Action::open) add({Arg::file_size, Arg::allocated_bytes});
   if (spec.action == Action::read || spec.action == Action::write)
     add({Arg::alignment, Arg::memory_alignment, Arg::memory_address});

@@ -132,6 +132,7 @@ enum class Arg : uint16_t {
   allocated_bytes,
   alignment,
   memory_alignment,
+  ignored_offset,
 };
 
 // The values of Arg::request_mode and Arg::rule_action.
@@ -293,6 +294,7 @@ inline constexpr auto kParameters = [] {
       plain(Arg::allocated_bytes, "allocated_bytes", integer),
       plain(Arg::alignment, "alignment", integer),
       plain(Arg::memory_alignment, "memory_alignment", integer),
+      plain(Arg::ignored_offset, "ignored_offset", integer),
   });
 }();
 

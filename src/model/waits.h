@@ -77,7 +77,7 @@ inline constexpr auto kWaitReasons = std::to_array<WaitReason>({
     {Wait::completion, Arg::wait_completion, Resource::elsewhere, "for its requests to complete",
      "Look at the requests, which have their own waits."},
     {Wait::other, Arg::wait_other, Resource::kernel, "for something else",
-     "The kernel function of the wait is in dio.wait_site."},
+     "Look up the kernel function that it slept in, which explain shows."},
 });
 constexpr const WaitReason& reason_of(Wait wait) { return kWaitReasons[static_cast<size_t>(wait)]; }
 

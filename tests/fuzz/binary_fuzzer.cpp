@@ -48,7 +48,7 @@ std::optional<unwind::ElfFile> open_wrapped(const MemoryFile& file) {
 // A header, a name, a table of values, the list of functions, and one function.
 std::vector<std::string> seeds() {
   const std::string seed =
-      bytes_of(std::array<uint64_t, 9>{0x08010000fffffff1, 1, 1, 0, 72, 72, 72, 80, 88}) +
+      bytes_of(std::array<uint64_t, 9>{0x08010000fffffff1, 1, 1, 1, 72, 72, 72, 80, 88}) +
       std::string("main.f\0\0\0\x12\x40\0\0\0\0\0", 16) +
       bytes_of(std::array<uint32_t, 22>{0, 16, 64, 0, 0, 0, 0, 0, 1, 1, 1, 3, 0, 0, 0x04000000, 0, 0, 1});
   const MemoryFile file(wrap(seed));

@@ -100,9 +100,10 @@ class Analyzer {
     if (finding.files >= spec.files_of_a_choice && programs_that_sync_[slot_of(finding.culprits.example.kind)])
       finding.severity = Severity::info;
     if (spec.is_judged_by_time && finding.time_ns != 0) {
-      finding.advice +=
-          fmt::format(" That can save at most {}{}.", format_duration(finding.time_ns),
-                      finding.share <= 1 ? fmt::format(", {} of the run", format_share(finding.share)) : "");
+      finding.advice += fmt::format(" That can save at most {} in calls{}.", format_duration(finding.time_ns),
+                                    finding.share >= 0.01 && finding.share <= 1
+                                        ? fmt::format(", {} of the run", format_share(finding.share))
+                                        : "");
     }
     if (spec.relies_on_absence) finding.caveat = report_.gaps.caveat(spec.sees_unselected, finding.may_predate);
     finding.call_site = call_sites_.find(finding);

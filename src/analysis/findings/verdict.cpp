@@ -22,11 +22,11 @@ std::string data_verdict(const Report& report) {
   if (worst == nullptr) {
     if (!report.withheld.empty()) return "The filter hides whether data is at risk.";
     return std::ranges::any_of(report.accepted, &Finding::is_about_data)
-               ? "No data is at risk, but for what is accepted."
+               ? "No data is at risk, apart from the accepted findings."
                : "No data is at risk.";
   }
   if (worst->severity == Severity::info)
-    return fmt::format("No data is at risk, but for what is probably intended ({}).", worst->id);
+    return "No data was lost. What could be is probably intended, and listed as info.";
   return fmt::format(
       "{}{}{} ({}).",
       worst->severity == Severity::error && worst->bytes_at_risk != 0 ? "Data was lost" : "Data is at risk",
@@ -47,8 +47,12 @@ std::vector<std::string> Report::verdict() const {
       costliest != findings.end() && costliest->severity != Severity::info && costliest->time_ns != 0;
   const bool is_cpu = has_warning && costliest->wait && reason_of(*costliest->wait).resource == Resource::cpu;
 
-  std::string& time = lines.emplace_back(fmt::format(
-      "{} {}", gaps.has_every_call ? "Storage took" : "The calls that are here took", format_duration(cost_ns)));
+  std::string& time =
+      lines.emplace_back(fmt::format("{} {}",
+                                     !gaps.has_every_call ? "The calls that are here took"
+                                     : has_warning && costliest->wait == Wait::file_lock ? "Storage and file locks took"
+                                                                                         : "Storage took",
+                                     format_duration(cost_ns)));
   time += share > 1 ? fmt::format(", as much as {:.1f} threads for the whole run.", share)
                     : fmt::format(", {} of the run.", format_share(share));
   const bool is_small = share < 0.1 || cost_ns < 10 * kMillisecond;

@@ -45,6 +45,17 @@ const FileState::Opener* FileState::opener_of(const Thread& thread) const {
   return nullptr;
 }
 
+int64_t FileState::last_read_ns(uint32_t pid) const {
+  const auto* found = std::ranges::find(readers, pid, &Reader::pid);
+  return found != readers.end() ? found->last_ns : 0;
+}
+
+// Only an open that did not create its file has that file's size.
+bool FileState::is_emptied_by(const Step& step) const {
+  return step.action == Action::truncate && step.offset == 0 &&
+         (size != 0 || (!is_new && step.event->find(Arg::file_size) != nullptr));
+}
+
 std::optional<bool> StateModel::exists(uint64_t path) const {
   const Lookup& lookup = lookups_[path % lookups_.size()];
   return lookup.path == path ? std::optional(lookup.exists) : std::nullopt;
@@ -153,6 +164,7 @@ void StateModel::apply_to_file(const Step& step) {
       [[fallthrough]];
     case Action::read:
       if (step.has_offset && step.bytes != 0) file_->size = std::max(file_->size, step.end());
+      if (step.action == Action::read && step.bytes != 0 && step.at_position()) note_reader(step);
       break;
     case Action::seek:
       if (step.number(Arg::whence) == SEEK_END) {
@@ -160,14 +172,14 @@ void StateModel::apply_to_file(const Step& step) {
       }
       break;
     case Action::truncate:
-      if (step.offset == 0 && (step.first ? file_->size != 0 : step.event->find(Arg::file_size) != nullptr))
-        file_->emptied = step.ref();
+      if (file_->is_emptied_by(step)) file_->emptied = step.ref();
       file_->size = step.offset;
       file_->unsynced_mapped = std::min(file_->unsynced_mapped, step.offset);
       file_->unsynced_bytes = std::min(file_->unsynced_bytes, step.offset);
       break;
     case Action::sync:
       file_->unsynced_bytes = file_->unsynced_mapped = 0;
+      ++file_->syncs;
       file_->last_sync = step.ref();
       break;
     case Action::map: apply_map(step); break;
@@ -187,6 +199,17 @@ void StateModel::apply_to_file(const Step& step) {
   }
 }
 
+void StateModel::note_reader(const Step& step) {
+  const uint32_t pid = step.thread().pid;
+  auto& readers = file_->readers;
+  if (readers[0].pid != pid) {
+    auto* reader = std::ranges::find(readers.begin(), readers.end() - 1, pid, &FileState::Reader::pid);
+    *reader = {pid, program_of(kind_of(*step.event))};
+    std::rotate(readers.begin(), reader, reader + 1);
+  }
+  readers[0].last_ns = step.event->time_ns;
+}
+
 // Stores make no events, so a mapping that allows them is taken to be written.
 void StateModel::apply_map(const Step& step) {
   if ((step.number(Arg::map_flags) & MAP_SHARED) == 0) return;
@@ -203,6 +226,8 @@ void StateModel::apply_open(const Step& step) {
   if ((step.open_flags & O_ACCMODE) != O_RDONLY) {
     file_->last_open_dsync = (step.open_flags & O_DSYNC) != 0;  // O_SYNC has this bit too
     file_->seen_with_name = file_->seen_with_name || !step.file->deleted;
+    file_->is_new = file_->is_new || ((step.open_flags & O_CREAT) != 0 && step.event->find(Arg::file_size) == nullptr);
+    file_->is_log = (step.open_flags & (O_APPEND | O_TRUNC | O_EXCL)) == O_APPEND;
     file_->created = file_->created || (step.open_flags & O_CREAT) != 0;
     const uint32_t pid = step.thread().pid;
     auto* opener = std::ranges::find(file_->openers.begin(), file_->openers.end() - 1, pid, &FileState::Opener::pid);

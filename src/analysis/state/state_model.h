@@ -18,6 +18,12 @@ struct FileState {
     bool reads = false;  // with O_RDWR
   };
 
+  struct Reader {
+    uint32_t pid = 0;
+    uint32_t program = 0;
+    int64_t last_ns = 0;
+  };
+
   uint64_t tag = 0;
   std::string path;   // its latest
   uint64_t size = 0;  // a lower bound, from writes, reads and seeks
@@ -29,18 +35,25 @@ struct FileState {
   EventRef emptied;                  // by a truncation, when it was known to be older than that call
   std::unique_ptr<FileLocks> locks;  // null until it has had one
   std::array<Opener, 4> openers;     // the processes that opened it for writing, latest first
-  bool durable = false;              // its data is meant to survive a reboot: it is not on tmpfs, /proc or /sys
-  bool synthetic = false;            // see is_synthetic
-  bool created = false;              // it was opened for writing with O_CREAT
-  bool last_open_dsync = false;      // it was last opened for writing with O_SYNC or O_DSYNC
-  bool seen_with_name = false;       // it was opened for writing, or written, while it had a name
-  bool linked = false;               // it was given another name
+  std::array<Reader, 4> readers;     // the processes that read it as a stream, latest first
+  uint32_t syncs = 0;
+  bool is_new = false;           // it was created in the trace
+  bool is_log = false;           // it was last opened for writing with O_APPEND, and not emptied by that
+  bool durable = false;          // its data is meant to survive a reboot: it is not on tmpfs, /proc or /sys
+  bool synthetic = false;        // see is_synthetic
+  bool created = false;          // it was opened for writing with O_CREAT
+  bool last_open_dsync = false;  // it was last opened for writing with O_SYNC or O_DSYNC
+  bool seen_with_name = false;   // it was opened for writing, or written, while it had a name
+  bool linked = false;           // it was given another name
   bool mapped_shared = false;
   bool is_derived = false;  // it was created as a program, or given its times as a copy is, so it can be made again
   bool indexed = false;     // it can be found by its path
 
   // The thread's process if that opened it for writing, and otherwise its parent. May be null.
   const Opener* opener_of(const Thread& thread) const;
+  int64_t last_read_ns(uint32_t pid) const;  // 0 if it is not among the readers
+  // Whether the step empties the file, which had contents or is older than the trace.
+  bool is_emptied_by(const Step& step) const;
 };
 
 // One descriptor number of one process.
@@ -137,6 +150,7 @@ class StateModel {
   void apply_to_file(const Step& step);
   void apply_open(const Step& step);
   void apply_map(const Step& step);
+  void note_reader(const Step& step);
 
   void resolve_thread(const Step& step);
   DescriptorState* put_descriptor(const Step& step, int64_t fd, DescriptorState descriptor);

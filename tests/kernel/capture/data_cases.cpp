@@ -30,7 +30,7 @@ CALL_CASE(pwritev, "data") { s.call(s.fd, seven_bytes(s).data(), 2, 31).on().mov
 CALL_CASE(pwritev2, "data") {
   // The data goes to the end, whatever offset is given.
   s.call(s.fd, seven_bytes(s).data(), 2, 37, 0, RWF_DSYNC | RWF_APPEND).on().moves(7, 100);
-  s.args({{"iov_count", "2"}, {"flags", "RWF_DSYNC|RWF_APPEND"}});
+  s.args({{"iov_count", "2"}, {"flags", "RWF_DSYNC|RWF_APPEND"}, {"ignored_offset", "37"}});
 }
 
 // A file to copy to, at position 3.

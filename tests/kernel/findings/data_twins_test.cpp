@@ -1,4 +1,5 @@
 // Programs that lose data, each with its corrected twin.
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -224,7 +225,114 @@ std::function<void(bool)> rotate_under_reader(bool truncates) {
   };
 }
 
+void replace_safely(size_t bytes) {
+  const std::string name = std::to_string(getpid());
+  write_bytes(create(name.c_str(), O_DSYNC), bytes);
+  commit(name.c_str());
+}
+
+size_t read_data() {
+  const int fd = open_file("data", O_RDONLY);
+  const size_t bytes = read_bytes(fd, 4096);
+  close(fd);
+  return bytes;
+}
+
+void copy_onto_itself(bool fixed) {
+  if (fixed) return replace_safely(read_data());
+  const int fd = create("data", O_TRUNC);
+  write_bytes(fd, read_data());
+}
+
+void rewrite_under_reader(bool fixed) {
+  const int fd = fixed ? -1 : create("data", O_TRUNC);
+  as_process("reader", read_data);
+  fixed ? replace_safely(100) : write_bytes(fd, 100);
+}
+
+void edit_in_place(bool fixed) {
+  const size_t bytes = read_data();
+  fixed ? replace_safely(bytes) : write_bytes(create("data", O_TRUNC), bytes);
+}
+
+void update_in_turns(bool fixed) {
+  const auto update = [] { replace_safely(read_data() + 1); };
+  const size_t early = read_data();
+  as_process("other", update);
+  fixed ? update() : replace_safely(early + 1);
+}
+
+void try_flock_elsewhere() {
+  as_process("rival", [] { flock(create("lock"), LOCK_EX | LOCK_NB); });
+}
+
+void delete_held_lock(bool fixed) {
+  ok(flock(create("lock"), LOCK_EX));
+  if (!fixed) ok(unlink("lock"));
+  try_flock_elsewhere();
+  write_bytes(create("out"), 10);
+}
+
+void unlock_in_child(bool fixed) {
+  const int fd = create("lock");
+  ok(flock(fd, LOCK_EX));
+  as_process("child", [&] { ok(fixed ? close(fd) : flock(fd, LOCK_UN)); });
+  try_flock_elsewhere();
+  write_bytes(create("out"), 10);
+}
+
+void drop_log_early(bool fixed) {
+  const int log = create("wal", O_APPEND);
+  repeat(3, [&](size_t) {
+    write_bytes(log, 1000);
+    ok(fdatasync(log));
+  });
+  const int table = create("table");
+  write_bytes(table, 3000);
+  if (fixed) ok(fsync(table));
+  ok(ftruncate(log, 0));
+}
+
+void delete_the_source(bool fixed) {
+  write_bytes(create("log", O_APPEND), 500);
+  if (!fixed) ok(unlink("log"));
+  std::ignore = rename("log", "log.1");
+}
+
+void sync_an_unflushed_log(bool fixed) {
+  FILE* file = fopen("data", "a");
+  repeat(3, [&](size_t) {
+    ok(fputs("record\n", file));
+    if (fixed) ok(fflush(file));
+    ok(fsync(fileno(file)));
+  });
+  ok(fclose(file));
+}
+
+void give_offset_with_append(bool fixed) { ok(pwrite(create("data", fixed ? 0 : O_APPEND), "page", 4, 1000)); }
+
+void wrap_offset(bool fixed) {
+  const int fd = create("data");
+  repeat(4, [&](size_t index) {
+    const uint64_t offset = (uint64_t{1} << 32) - 8 + 4 * index;
+    ok(pwrite(fd, "page", 4, static_cast<off_t>(fixed ? offset : static_cast<uint32_t>(offset))));
+  });
+}
+
 const std::vector<Twins> kTwins = {
+    {"CopyOntoItself", "in-place-rewrite", error, "are the same file", "another file", copy_onto_itself, make_old_file},
+    {"SeenEmpty", "in-place-rewrite", warning, "reader .* found it empty", "another file", rewrite_under_reader,
+     make_old_file},
+    {"EditInPlace", "in-place-rewrite", info, "loses both", "another file", edit_in_place, make_old_file},
+    {"LostUpdate", "lost-update", warning, "other .* then changed it", "Hold a lock", update_in_turns, make_old_file},
+    {"DeletedLockFile", "double-lock", error, "two different files", "Never delete", delete_held_lock},
+    {"UnlockedByChild", "double-lock", error, "inherits the descriptor", "without unlocking", unlock_in_child},
+    {"LogDroppedEarly", "early-delete", warning, "discarded .*/wal", "Sync the new file", drop_log_early},
+    {"SourceDeleted", "early-delete", error, "500 bytes, and then tried", "Delete nothing", delete_the_source},
+    {"UnflushedLog", "write-after-sync", warning, "21 bytes after", "fflush", sync_an_unflushed_log, make_old_file},
+    {"IgnoredOffset", "misplaced-write", error, "offset 1000, but .* at 3000", "without O_APPEND",
+     give_offset_with_append, make_old_file},
+    {"WrappedOffset", "misplaced-write", error, "wrapped", "64 bits", wrap_offset},
     {"SyncBeforeFlush", "write-after-sync", warning, "17 bytes after the sync", "fflush", sync_before_flush},
     {"RenameAndSyncBeforeFlush", "write-after-sync", warning, "17 bytes after the sync", "fflush",
      rename_and_sync_before_flush, make_old_file},

@@ -219,6 +219,22 @@ TEST_F(Findings, SlowCallsTellALockWaitThatNeverEnded) {
   EXPECT_THAT(findings[0].message, testing::ContainsRegex("never returned.*for a file lock.*This is a lock wait"));
 }
 
+TEST_F(Findings, SlowCallsTellAHolderThatOnlyInheritedItsLock) {
+  const auto findings = found("slow-calls", [] {
+    const int fd = open_file("lock", O_RDONLY | O_CREAT);
+    ok(flock(fd, LOCK_EX));
+    Child heir([&] {
+      usleep(400'000);
+      close(fd);
+    });
+    close(fd);
+    heir.go();
+    ok(flock(open_file("lock", O_RDONLY), LOCK_EX));
+    heir.wait();
+  });
+  EXPECT_THAT(findings, testing::Contains(testing::Field(&Finding::advice, HasSubstr("O_CLOEXEC"))));
+}
+
 TEST_F(Findings, SlowCallsOnStorageButNotOnAPipe) {
   const int fd = open_file(dir / "data", O_WRONLY | O_CREAT);
   std::array<int, 2> ends{};

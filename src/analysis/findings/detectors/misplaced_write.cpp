@@ -1,6 +1,7 @@
 // A write goes to its descriptor's position, which is not where the program takes the file's end to be. That leaves a
 // hole, destroys another writer's data, or keeps the end of the old contents.
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "analysis/findings/detector.h"
@@ -15,6 +16,10 @@ class MisplacedWrite final : public Detector {
   void see(const Step& step) override {
     if (!step.ok || !on_real_file(step)) return;
     const uint64_t tag = step.file_state->tag;
+    // Some programs give 0 for an offset that they know to be ignored.
+    if (step.action == Action::write && step.number(Arg::ignored_offset) != 0 &&
+        (step.number(Arg::rw_flags) & RWF_APPEND) == 0)
+      return report_append(step);
     if (step.action == Action::write && step.bytes != 0 && step.has_offset && step.fd) return write(step);
     const bool takes_stream = step.action == Action::open && step.event->ret <= STDERR_FILENO && step.event->ret != 0 &&
                               (step.open_flags & O_ACCMODE) == O_RDWR;
@@ -53,6 +58,8 @@ class MisplacedWrite final : public Detector {
     EventRef truncation;
     EventRef took_stream;  // the open that made it standard output or standard error
     bool has_offset_writes = false;
+    uint64_t last_end = 0;
+    EventRef wrap;  // the last write, if it went on from the one before but for the upper half of the offset
     std::string truncater;
     std::string path;
   };
@@ -96,6 +103,13 @@ class MisplacedWrite final : public Detector {
     const DescriptorState* descriptor = step.descriptor;
     if (descriptor != nullptr && (descriptor->flags & O_APPEND) != 0) return;
     Watched& file = watch(step);
+    const uint64_t last_end = std::exchange(file.last_end, step.end());
+    if (last_end > UINT32_MAX && step.offset == (last_end & UINT32_MAX)) file.wrap = step.ref();
+    // One write there can be a header's.
+    if (file.wrap && step.event->sequence != file.wrap.sequence) {
+      if (step.offset == last_end) report_wrap(file.wrap, step);
+      file.wrap = {};
+    }
     file.has_offset_writes = file.has_offset_writes || !step.at_position();
     if (!step.at_position()) return;
     Writer& writer = writer_of(file, step);
@@ -128,6 +142,34 @@ class MisplacedWrite final : public Detector {
                   "file, give each a temporary name of its own.",
         .evidence = {file.truncation, step.ref()},
         .bytes_at_risk = hole,
+        .figures = {{"offset", step.offset}},
+    });
+  }
+
+  void report_append(const Step& step) const {
+    report({
+        .severity = Severity::error,
+        .path = std::string(step.path()),
+        .message =
+            fmt::format("{} wrote to offset {}, but the file is open with O_APPEND, so the data went to its end at {}.",
+                        step.process_label(), step.number(Arg::ignored_offset), step.offset),
+        .advice = "Open the file without O_APPEND, which on Linux overrides the offset of pwrite.",
+        .evidence = {step.ref()},
+        .bytes_at_risk = step.bytes,
+        .figures = {{"offset", step.offset}},
+    });
+  }
+
+  void report_wrap(const EventRef& first, const Step& step) const {
+    report({
+        .severity = Severity::error,
+        .path = std::string(step.path()),
+        .message = fmt::format("{} wrote in sequence past 4 GiB, and then went on at the start of the file. Its offset "
+                               "wrapped at 32 bits.",
+                               step.process_label()),
+        .advice = "Keep offsets in 64 bits.",
+        .evidence = {first, step.ref()},
+        .bytes_at_risk = step.end(),
         .figures = {{"offset", step.offset}},
     });
   }

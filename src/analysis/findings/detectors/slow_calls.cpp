@@ -80,6 +80,13 @@ class SlowCalls final : public Detector {
       usage.add(context.devices.most_shared(event, step.thread_state->group), step.thread());
     if (usage.load.duration_ns != 0) stalls.cause += " " + usage.describe();
     stalls.advice = wait ? usage.advice(*wait) : "Move the call off any thread that has to respond quickly.";
+    const FileLocks* locks = step.file_state != nullptr ? step.file_state->locks.get() : nullptr;
+    const auto blocker = static_cast<uint32_t>(step.number(Arg::blocker_pid));
+    if (wait == Wait::file_lock && locks != nullptr && blocker != 0 && locks->held().empty() &&
+        locks->longest_hold(blocker, event.time_ns) == 0) {
+      stalls.cause += " That process never took the lock: it inherited the descriptor from one that did.";
+      stalls.advice = "Unless it is meant to hold the lock, open the file with O_CLOEXEC. " + stalls.advice;
+    }
   }
 
   static std::string message(const Stalls& stalls) {

@@ -194,15 +194,17 @@ class TimeSpent final : public Detector {
                                    cost.asleep_ns < cost.sampled_ns / 50;
 
     Finding finding{
-        .severity = is_held_up || commits_in_a_loop ? Severity::warning : Severity::info,
+        .severity =
+            (is_held_up && cost.time_ns >= kSecond / 2) || commits_in_a_loop ? Severity::warning : Severity::info,
         .path = is_one_file              ? file[0].first
                 : tree.bulk() != nullptr ? tree.bulk()->first
                                          : "",
-        .message = fmt::format(
-            "{} spent {} {} {}, in {}. {} took {} of that.", cost.program, format_duration(cost.time_ns), words.doing,
-            is_one_file ? "this " + std::string(words.noun)
-                        : (paths > 20 ? "about " : "") + format_count(paths, words.noun),
-            format_count(cost.calls, "call"), call.name, format_share(stats::share_of(call.time_ns, cost.time_ns))),
+        .message = fmt::format("{} spent {} {} {}, in {}. The {} calls took {} of that.", cost.program,
+                               format_duration(cost.time_ns), words.doing,
+                               is_one_file ? "this " + std::string(words.noun)
+                                           : (paths > 20 ? "about " : "") + format_count(paths, words.noun),
+                               format_count(cost.calls, "call"), call.name,
+                               format_share(stats::share_of(call.time_ns, cost.time_ns))),
         .advice = std::string(is_held_up || wait == Wait::dirty_limit || wait == Wait::server ? reason_of(*wait).advice
                               : is_cold                                                       ? kColdAdvice
                                                                                               : words.advice),

@@ -20,7 +20,7 @@ class UnsyncedRename final : public Detector {
     const std::optional<bool> exists = context.state.exists(path_key(step, step.event->file2->path));
     const bool replaces = step.replaced != nullptr || exists.value_or(false) || (flags & RENAME_EXCHANGE) != 0;
     const bool is_new = !replaces && (exists.has_value() || (flags & RENAME_NOREPLACE) != 0);
-    if (is_new || is_rotation(step)) return;
+    if (is_new || is_rotation(step) || (file->is_log && !replaces)) return;
     const bool is_mapped = file->unsynced_mapped > file->unsynced_bytes;
     report({
         // A process id is not worth a sync.

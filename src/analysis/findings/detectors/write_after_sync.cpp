@@ -16,9 +16,12 @@ class WriteAfterSync final : public Detector {
     const FileState& state = *step.file_state;
     const uint64_t descriptor = step.descriptor != nullptr ? step.descriptor->id : 0;
     Synced* file = files_.find(state.tag);
-    if (step.action == Action::sync && file == nullptr && !state.last_sync && is_new(step)) {
+    // Syncs that have had nothing to flush show the same for a log.
+    const bool is_idle_log = state.syncs != 0 && !state.last_write && !state.mapped_shared && descriptor != 0;
+    if (step.action == Action::sync && (is_idle_log || (file == nullptr && !state.last_sync && is_new(step)))) {
       files_.get(state.tag, step.path().size() + kNameBytes) = {step.thread().pid, step.fd.value_or(0), descriptor,
                                                                 step.ref(), step.event->end_ns()};
+      return;
     }
     if (file == nullptr) return;
     // A rename of unsynced data is unsynced-rename's.
