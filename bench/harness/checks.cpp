@@ -16,7 +16,7 @@ Result<Sample> record(const Plan& plan, const Workload& workload, uint64_t opera
                       std::string_view tracer = "dio-trace") {
   Sample sample;
   DIO_TRY(in_new_folder(plan.setup, operations, [&](Run& run) -> Result<> {
-    DIO_ASSIGN(sample, take_sample(workload, find_tracer(tracer), run));
+    DIO_ASSIGN(sample, take_sample(workload, tracer == untraced().name ? untraced() : find_tracer(tracer), run));
     return {};
   }));
   return sample;
@@ -36,9 +36,9 @@ Result<Verdicts> check_flood(const Plan& plan) {
 Verdict judge_memory(std::string_view what, const Sample& few, const Sample& many) {
   const uint64_t before = few.footprint->peak_bytes;
   const uint64_t after = many.footprint->peak_bytes;
-  return {fmt::format("tracer's memory, and with ten times the {}", what), "at most 128 MiB, within 5%",
+  return {fmt::format("tracer's memory, and with ten times the {}", what), "at most 96 MiB, within 5%",
           fmt::format("{}, then {}", format_size(before), format_size(after)),
-          met_if(std::max(before, after) <= 128 * kMiB && after <= before + before / 20)};
+          met_if(std::max(before, after) <= 96 * kMiB && after <= before + before / 20)};
 }
 
 // Each pair differs in one thing: the files are compared at the same number of events.
@@ -119,20 +119,28 @@ Result<Verdicts> check_start(const Plan& plan) {
     DIO_ASSIGN(const auto times,
                time_rounds(find_tracer("dio-trace").command(run, {"true"}), run, plan.rounds.value_or(21)));
     const auto as_time = [](double ns) { return format_duration(static_cast<uint64_t>(ns)); };
-    verdicts.push_back(judge("record -- true", times, {300 * kMillisecond, true, as_time}));
+    verdicts.push_back(judge("record -- true", times, {150 * kMillisecond, true, as_time}));
     return {};
   }));
   return verdicts;
 }
 
-Result<Verdicts> check_summary(const Plan& plan) {
-  return with_recording(plan, 10'000'000, [&](const Run& run, uint64_t events) -> Result<Verdicts> {
-    DIO_ASSIGN(auto rates, time_rounds({plan.setup.dio_trace, "summary", run.trace()}, run, plan.rounds.value_or(9)));
-    for (double& rate : rates) rate = static_cast<double>(events) * kSecond / rate;
-    Verdicts verdicts;
-    verdicts.push_back(judge("summary, in events", rates, {10'000'000, false, as_rate}));
-    return verdicts;
-  });
+Result<Verdicts> check_uring(const Plan& plan) {
+  std::vector<double> ratios(plan.rounds.value_or(7));
+  for (double& ratio : ratios) {
+    std::array<double, 2> added{};
+    for (size_t index = 0; const char* name : {"fio-uring", "pread"}) {
+      const Workload& workload = find_workload(name);
+      for (const std::string_view tracer : {untraced().name, std::string_view("dio-trace")}) {
+        DIO_ASSIGN(const Sample sample,
+                   record(plan, workload, plan.operations.value_or(workload.default_operations), tracer));
+        added[index] = sample.ns_for_operation() - added[index];
+      }
+      ++index;
+    }
+    ratio = added[0] / added[1];
+  }
+  return Verdicts{judge("time added to a cached io_uring read, against a pread's", ratios, {1, true, as_ratio})};
 }
 
 constexpr std::array kChecks = {
@@ -140,7 +148,10 @@ constexpr std::array kChecks = {
     Check{"memory", "the tracer's memory with ten times the events, and the files", check_memory},
     Check{"stacks", "what sampling stacks costs in CPU, memory and trace size", check_stacks},
     Check{"start", "record -- true", check_start},
-    Check{"summary", "summary of 10,000,000 events", check_summary},
+    Check{"uring", "a cached io_uring read beside a pread", check_uring},
+    Check{"summary", "summary, report and query on 10,000,000 events", check_summary},
+    Check{"order", "the readers on traces with long calls, and with 256 busy CPUs", check_order},
+    Check{"paths", "report --html on 2,000,000 distinct paths, and on ten times as many", check_paths},
     Check{"sink", "export to a server that discards, through io_uring and through libcurl", check_sink},
     Check{"backend", "export to a real backend, against sending the same requests from memory", check_backend, true},
 };

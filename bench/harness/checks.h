@@ -21,6 +21,9 @@ Result<Verdicts> with_recording(const Plan& plan, uint64_t preads,
                                 const std::function<Result<Verdicts>(const Run&, uint64_t events)>& body);
 std::string as_rate(double per_second);
 
+Result<Verdicts> check_summary(const Plan& plan);
+Result<Verdicts> check_order(const Plan& plan);
+Result<Verdicts> check_paths(const Plan& plan);
 Result<Verdicts> check_sink(const Plan& plan);
 Result<Verdicts> check_backend(const Plan& plan);
 

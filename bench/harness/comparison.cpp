@@ -1,5 +1,7 @@
 #include "harness/comparison.h"
 
+#include <algorithm>
+
 namespace dio::bench {
 namespace {
 
@@ -8,6 +10,12 @@ std::vector<double> times_of(const Series& series, uint64_t operations) {
   times.reserve(series.rounds.size());
   for (const Sample& sample : series.rounds)
     times.push_back(sample.ns_for_operation() * static_cast<double>(operations));
+  return times;
+}
+
+std::vector<double> cpu_of(const Series& series) {
+  std::vector<double> times(series.rounds.size());
+  std::ranges::transform(series.rounds, times.begin(), &Sample::cpu_for_operation);
   return times;
 }
 
@@ -66,6 +74,7 @@ Comparison compare(const Workload& workload, std::span<const Series> series) {
               .ratio = paired_ratio(times, baseline),
               .events = events_of(one),
               .footprint = footprint_of(one)};
+    if (one.rounds.front().cpu_ns != 0) cost.cpu_ratio = paired_ratio(cpu_of(one), cpu_of(series.front()));
     if (comparison.calls) {
       cost.added_ns_per_call = divided(paired_difference(times, baseline), static_cast<double>(*comparison.calls));
     }

@@ -9,8 +9,9 @@ namespace dio::bench {
 struct Cost {
   std::string_view tracer;
   size_t rounds = 0;
-  Spread elapsed_ns;  // for as many operations as the untraced run had
-  Spread ratio;       // to the untraced run
+  Spread elapsed_ns;                // for as many operations as the untraced run had
+  Spread ratio;                     // to the untraced run
+  std::optional<Spread> cpu_ratio;  // the same for the program's CPU time, which is steadier
   std::optional<Spread> added_ns_per_call;
   std::optional<EventCounts> events;   // summed over the rounds, so that a loss in any of them shows
   std::optional<Footprint> footprint;  // the median processor time, and the most memory

@@ -17,6 +17,7 @@ namespace dio::bench {
 namespace {
 
 constexpr size_t kMinRounds = 3;
+constexpr size_t kRoundsForAVerdict = 6;
 constexpr size_t kSlowRounds = 2;  // a ratio of ten needs little precision
 
 // Returns what the workload printed. programs/shim.cpp describes the files.
@@ -73,13 +74,14 @@ Result<Sample> take_sample(const Workload& workload, const Tracer& tracer, Run& 
   Usage own;
   int64_t stack_cpu_ns = 0;
   // Not every tracer passes on the status of its command.
-  if (!(std::ifstream(run.folder + "/usage") >> own.elapsed_ns >> own.peak_bytes >> stack_cpu_ns)) {
+  if (!(std::ifstream(run.folder + "/usage") >> own.elapsed_ns >> own.peak_bytes >> stack_cpu_ns >> own.cpu_ns)) {
     return Error{.context = "the workload failed"};
   }
   const auto timing = workload.read_timing ? workload.read_timing(output)
                                            : Timing{.elapsed_ns = static_cast<double>(own.elapsed_ns), .operations = 1};
   if (!timing) return Error{.context = "the workload printed no time"};
   Sample sample{.timing = *timing};
+  if (workload.command) sample.cpu_ns = static_cast<double>(own.cpu_ns);
   if (tracer.name != untraced().name)
     sample.footprint = {all.cpu_ns, own.peak_bytes,
                         static_cast<double>(stack_cpu_ns) / static_cast<double>(own.elapsed_ns)};
@@ -101,11 +103,11 @@ Result<std::vector<Series>> measure(const Workload& workload, const Plan& plan) 
     const bool further = !plan.rounds && round >= kMinRounds;
     if (round == kMinRounds) until_ns = monotonic_ns() + plan.patience_ns;
     const auto undecided = further ? tracers_undecided(workload.name, series) : std::vector<std::string_view>{};
-    if (further && (undecided.empty() || monotonic_ns() >= until_ns)) break;
+    if (further && (undecided.empty() || (round >= kRoundsForAVerdict && monotonic_ns() >= until_ns))) break;
 
     for (size_t turn = 0; turn < turns.size(); ++turn) {
-      // Each round starts one further on, so that no tracer is always first or last.
-      const size_t index = (round + turn) % turns.size();
+      // Every other round goes backwards, which cancels a drift, and each pair starts one further on.
+      const size_t index = (round / 2 + (round % 2 == 0 ? turn : turns.size() - 1 - turn)) % turns.size();
       const Tracer& tracer = turns[index];
       const bool is_slow = tracer.slowness > 1 || tracer.ships;
       if (!plan.rounds && is_slow && round >= kSlowRounds) continue;

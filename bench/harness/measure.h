@@ -17,9 +17,11 @@ struct Footprint {
 
 struct Sample {
   Timing timing;
+  double cpu_ns = 0;  // of the traced program, from its start to its end; 0 if there is none
   std::optional<EventCounts> events;
   std::optional<Footprint> footprint;
 
+  double cpu_for_operation() const { return cpu_ns / static_cast<double>(timing.operations); }
   double ns_for_operation() const { return timing.elapsed_ns / static_cast<double>(timing.operations); }
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/units.h"
@@ -9,37 +11,21 @@
 namespace dio::bench {
 namespace {
 
-struct Reader {
-  std::string_view name;
-  Words words;  // after the command's name and the trace
-};
-
-const std::vector<Reader>& readers() {
-  static const std::vector<Reader> kReaders = {
-      {"summary", {}},
-      {"report", {}},
-      {"query", {"select call, count(*), sum(bytes) from events group by call"}},
-  };
-  return kReaders;
-}
+constexpr auto kReaders = std::to_array<std::string_view>({"summary", "report", "query"});
 
 Result<Reading> read_in_turns(const Workload& workload, const Plan& plan, Run& run) {
   DIO_ASSIGN(const Sample recorded, take_sample(workload, find_tracer("dio-trace"), run));
   if (!recorded.events)
     return Error{.context = fmt::format("{} is not traced, so it has nothing to read", workload.name)};
   Reading reading{.workload = workload.name, .events = recorded.events->kept};
-  reading.readers.resize(readers().size());
-  std::vector<std::vector<double>> times(readers().size());
+  reading.readers.resize(kReaders.size());
+  std::vector<std::vector<double>> times(kReaders.size());
   for (size_t round = 0; round < plan.rounds.value_or(3); ++round) {
-    for (size_t index = 0; index < readers().size(); ++index) {
-      const Reader& reader = readers()[index];
-      Words command = {run.setup.dio_trace, std::string(reader.name), run.trace()};
-      command.insert(command.end(), reader.words.begin(), reader.words.end());
-      Usage usage;
-      DIO_TRY(output_of(command, run, &usage));
+    for (size_t index = 0; index < kReaders.size(); ++index) {
+      DIO_ASSIGN(const Usage usage, run_reader(kReaders[index], run.trace(), run));
       times[index].push_back(static_cast<double>(usage.elapsed_ns));
       ReaderCost& cost = reading.readers[index];
-      cost = {reader.name, spread_of(times[index]), paired_ratio(times[index], times[0]),
+      cost = {kReaders[index], spread_of(times[index]), paired_ratio(times[index], times[0]),
               std::max(cost.peak_bytes, usage.peak_bytes)};
     }
   }
@@ -51,6 +37,14 @@ uint64_t rate_of(const Reading& reading, const ReaderCost& cost) {
 }
 
 }  // namespace
+
+Result<Usage> run_reader(std::string_view name, const std::string& trace, const Run& run) {
+  Words command = {"sh", "-c", R"(exec "$@" >/dev/null)", "sh", run.setup.dio_trace, std::string(name), trace};
+  if (name == "query") command.emplace_back("select call, count(*), sum(bytes) from events group by call");
+  Usage usage;
+  DIO_TRY(output_of(command, run, &usage));
+  return usage;
+}
 
 Result<Reading> measure_readers(const Workload& workload, const Plan& plan) {
   Reading reading;

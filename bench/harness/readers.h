@@ -25,4 +25,7 @@ Result<Reading> measure_readers(const Workload& workload, const Plan& plan);
 std::string format_table(std::span<const Reading> readings);
 std::string format_json(std::span<const Reading> readings);
 
+// Runs a command of dio-trace on a trace, and discards what it prints.
+Result<Usage> run_reader(std::string_view name, const std::string& trace, const Run& run);
+
 }  // namespace dio::bench

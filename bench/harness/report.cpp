@@ -9,7 +9,8 @@
 namespace dio::bench {
 namespace {
 
-constexpr std::string_view kRow = "  {:<14} {:>6} {:>8} {:>7} {:>15} {:>12} {:>8} {:>9} {:>11} {:>10} {:>6} {:>7}\n";
+constexpr std::string_view kRow =
+    "  {:<14} {:>6} {:>8} {:>7} {:>15} {:>7} {:>12} {:>8} {:>9} {:>11} {:>10} {:>6} {:>7}\n";
 
 double share(uint64_t part, uint64_t whole) { return static_cast<double>(part) / static_cast<double>(whole); }
 
@@ -18,6 +19,7 @@ std::string table_row(const Cost& cost) {
   return fmt::format(
       kRow, cost.tracer, cost.rounds, format_duration(static_cast<uint64_t>(cost.elapsed_ns.median)),
       as_ratio(cost.ratio.median), fmt::format("{:.2f} to {:.2f}", cost.ratio.min, cost.ratio.max),
+      cost.cpu_ratio ? as_ratio(cost.cpu_ratio->median) : "-",
       cost.added_ns_per_call ? fmt::format("{:+.0f} ns", cost.added_ns_per_call->median) : "-",
       own ? format_duration(static_cast<uint64_t>(own->cpu_ns)) : "-", own ? format_size(own->peak_bytes) : "-",
       events ? format_count(events->kept) : "-", events ? format_count(events->lost) : "-",
@@ -31,6 +33,7 @@ Json cost_json(const Cost& cost) {
             {"rounds", cost.rounds},
             {"elapsed_ns", spread_json(cost.elapsed_ns)},
             {"ratio", spread_json(cost.ratio)}};
+  if (cost.cpu_ratio) json.add("cpu_ratio", spread_json(*cost.cpu_ratio));
   if (cost.added_ns_per_call) json.add("added_ns_per_call", spread_json(*cost.added_ns_per_call));
   if (const auto& own = cost.footprint) json.merge({{"cpu_ns", own->cpu_ns}, {"peak_bytes", own->peak_bytes}});
   if (const auto& events = cost.events) {
@@ -65,8 +68,8 @@ std::string format_table(std::span<const Comparison> comparisons, std::span<cons
   for (const Comparison& comparison : comparisons) {
     table += fmt::format("{}: {}; {}\n", comparison.workload, comparison.description,
                          format_count(comparison.operations, "operation"));
-    table += fmt::format(kRow, "tracer", "rounds", "time", "ratio", "range", "added a call", "own CPU", "memory",
-                         "events kept", "lost", "paths", "B/event");
+    table += fmt::format(kRow, "tracer", "rounds", "time", "ratio", "range", "by CPU", "added a call", "own CPU",
+                         "memory", "events kept", "lost", "paths", "B/event");
     for (const Cost& cost : comparison.costs) table += table_row(cost);
     table += '\n';
   }

@@ -13,19 +13,23 @@ namespace {
 
 constexpr std::string_view kOurs = "dio-trace";
 
-// What dio-trace adds, over what `other` adds. Against no tracer, its whole time over the untraced one.
+// What dio-trace adds, over what `other` adds, or the program's whole time under each.
 struct RatioTarget {
   std::string_view workload;
   std::string_view what;
   std::string_view other;
   double most;
+  bool is_whole = false;
+  double (Sample::*measure)() const = &Sample::ns_for_operation;
 };
 constexpr std::array kRatios = {
-    RatioTarget{"pread", "time added to a cached pread, against the floor's", "floor", 3},
+    RatioTarget{"pread", "time added to a cached pread, against the floor's", "floor", 1.8},
     RatioTarget{"pread", "time added to a cached pread, against perf record's", "perf-record", 0.4},
     RatioTarget{"bystander", "time added to a bystander's call, against the floor's", "floor", 1.3},
     RatioTarget{"switches", "time added to a bystander's context switch, against the floor's", "floor", 1.3},
-    RatioTarget{"rocksdb", "db_bench to a file, against untraced", "none", 1.10},
+    RatioTarget{"files", "time added over 100,000 files, against perf record's", "perf-record", 0.5},
+    RatioTarget{"rocksdb", "db_bench's time, against the floor's", "floor", 1.03, true},
+    RatioTarget{"rocksdb", "db_bench's CPU time, against the floor's", "floor", 1.03, true, &Sample::cpu_for_operation},
 };
 
 const Series* series_of(std::span<const Series> series, std::string_view tracer) {
@@ -40,10 +44,11 @@ std::optional<Verdict> judge_ratio(const RatioTarget& target, std::string_view w
   if (target.workload != workload || ours == nullptr || other == nullptr) return std::nullopt;
   std::vector<double> ratios(std::min(ours->rounds.size(), other->rounds.size()));
   for (size_t round = 0; round < ratios.size(); ++round) {
-    const double base = other == series.data() ? 0 : series[0].rounds[round].ns_for_operation();
-    const double added = other->rounds[round].ns_for_operation() - base;
+    const auto of = [&](const Series& one) { return (one.rounds[round].*target.measure)(); };
+    const double base = target.is_whole ? 0 : of(series[0]);
+    const double added = of(*other) - base;
     // Where noise hides what the other adds, the round counts against us.
-    ratios[round] = added > 0 ? (ours->rounds[round].ns_for_operation() - base) / added : 99;
+    ratios[round] = added > 0 ? (of(*ours) - base) / added : 99;
   }
   return judge(std::string(target.what), ratios, {target.most, true, as_ratio});
 }
@@ -86,7 +91,7 @@ std::vector<Verdict> judge_workload(std::string_view workload, std::span<const S
                       met_if(events->lost == 0 && pathless == 0)});
   const double each = static_cast<double>(events->bytes) / static_cast<double>(events->kept);
   verdicts.push_back(
-      {"trace file on db_bench", "at most 16 B an event", fmt::format("{:.1f} B", each), met_if(each <= 16)});
+      {"trace file on db_bench", "at most 8 B an event", fmt::format("{:.1f} B", each), met_if(each <= 8)});
   return verdicts;
 }
 

@@ -131,6 +131,12 @@ Words fio_command(const Run& run, const Words& engine) {
 
 Words fio_psync_command(const Run& run) { return fio_command(run, {"--ioengine=psync"}); }
 
+Words fio_device_command(const Run& run) { return fio_command(run, {"--ioengine=psync", "--direct=1"}); }
+
+Words fio_faults_command(const Run& run) {
+  return fio_command(run, {"--ioengine=mmap", "--invalidate=1", "--norandommap=0"});
+}
+
 Words fio_uring_command(const Run& run) {
   return fio_command(run, {"--ioengine=io_uring", "--iodepth=16", "--iodepth_batch=16", "--iodepth_batch_complete=16"});
 }
@@ -198,6 +204,20 @@ constexpr std::array kWorkloads = {
              .default_operations = 500'000,
              .prepare = fio_fill,
              .command = fio_uring_command,
+             .read_timing = fio_timing,
+             .linear = false},
+    Workload{.name = "device",
+             .description = "fio, direct random 4 KiB reads, each of which sleeps on the device",
+             .default_operations = 20'000,
+             .prepare = fio_fill,
+             .command = fio_device_command,
+             .read_timing = fio_timing,
+             .linear = false},
+    Workload{.name = "faults",
+             .description = "fio, a major fault on each page of a cold mapped file",
+             .default_operations = 16'384,
+             .prepare = fio_fill,
+             .command = fio_faults_command,
              .read_timing = fio_timing,
              .linear = false},
     Workload{.name = "uring-copy",

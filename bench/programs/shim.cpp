@@ -4,6 +4,7 @@
 // parent's peak memory, and the CPU time that its parent spent on stacks. If FOLDER/driven exists, it makes
 // FOLDER/ready, and ends the command, which may be empty, once there is a FOLDER/release.
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -80,12 +81,15 @@ int stand_between(const std::string& folder) {
     if (child != 0) kill(child, SIGTERM);
   }
   int status = 0;
-  if (child != 0) waitpid(child, &status, 0);
+  rusage used{};
+  if (child != 0) wait4(child, &status, 0, &used);
+  const int64_t cpu_ns = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * kSecond +
+                         (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * kMicrosecond;
   const int64_t elapsed = monotonic_ns() - began;
   if (status != 0) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   const StackCost stacks = stack_cost_of(tracer);
   std::ofstream(folder + "/usage") << elapsed << ' ' << peak_bytes_of(tracer) + stacks.unwinder_bytes << ' '
-                                   << stacks.cpu_ns;
+                                   << stacks.cpu_ns << ' ' << cpu_ns;
   return 0;
 }
 

@@ -65,7 +65,7 @@ static long submit_step(__u64 step, struct aio_walk* walk) {
   struct request* stale = claim_stale_request(key);
   if (stale) end_simple_request(stale);
   const struct dio_plan* plan = plan_at(&settings.aio_plans[AT_MOST(iocb->aio_lio_opcode, DIO_AIO_OPCODES)]);
-  struct request* request = plan->call ? draft_request(state, bpf_ktime_get_ns()) : 0;
+  struct request* request = plan->call ? draft_request(state, current_draft(), bpf_ktime_get_ns()) : 0;
   if (!request) return 0;
   set_plan(&request->call, plan);
   __u64* args = request->call.record.args;

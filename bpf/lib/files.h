@@ -174,6 +174,7 @@ CHECKED_ONCE int identify(struct file_ref* ref, __u64 task) {
 }
 
 #define NAME_MAX 255
+#define SHORT_NAME 16  // it is copied without a helper call
 // Each step takes at least two bytes of a path, or crosses a mount.
 #define MAX_WALK_STEPS DIO_TEXT_BYTES
 
@@ -193,8 +194,16 @@ static long walk_step(__u64 step, struct path_buffer** context) {
   const __u64 length = GET64(dentry, dentry, d_name.hash_len) >> 32;
   if ((parent == dentry && step != 0) || length > NAME_MAX || length + 1 >= path->start) return 1;
   const __u64 start = MASKED(path->start - length - 1, DIO_TEXT_BYTES - 1);
+  const __u64 name = GET64(dentry, dentry, d_name.name);
+  if (DIO_DIRECT_LOADS && length <= SHORT_NAME && parent != dentry && start >= SHORT_NAME) {
+    // What lies before the name comes along, and lands before the start of the path.
+    __u64* words = (__u64*)&path->bytes[MASKED(start + 1 + length - SHORT_NAME, DIO_TEXT_BYTES - 1)];
+    words[0] = length > 8 ? PEEK(__u64, name + length - 16) : 0;
+    words[1] = PEEK(__u64, name + length - 8);
+  } else {
+    bpf_probe_read_kernel(&path->bytes[start + 1], AT_MOST(length, NAME_MAX), (void*)name);
+  }
   path->bytes[start] = '/';
-  bpf_probe_read_kernel(&path->bytes[start + 1], AT_MOST(length, NAME_MAX), (void*)GET64(dentry, dentry, d_name.name));
   path->start = start;
   path->dentry = parent;
   if (parent != dentry) return 0;
@@ -231,7 +240,8 @@ INLINE void read_endpoints(struct dio_file* file, __u64 socket) {
   }
 }
 
-INLINE void read_inode(struct dio_file* file, const struct file_ref* ref) {
+INLINE void read_inode(struct path_buffer* path, const struct file_ref* ref) {
+  struct dio_file* file = &path->file;
   const __u64 inode = ref->inode;
   const __u64 sb = GET64(inode, inode, i_sb);
   const __u64 fs_type = GET64(super_block, sb, s_type);
@@ -240,7 +250,9 @@ INLINE void read_inode(struct dio_file* file, const struct file_ref* ref) {
   file->device = device_of(inode, ref->magic);
   file->type = ref->type;
   if (ref->magic == ANON_INODE_FS_MAGIC) file->flags |= DIO_SHARED_INODE;
-  bpf_probe_read_kernel_str(file->filesystem, sizeof file->filesystem, (void*)GET64(file_system_type, fs_type, name));
+  if (fs_type != path->fs_type)
+    bpf_probe_read_kernel_str(file->filesystem, sizeof file->filesystem, (void*)GET64(file_system_type, fs_type, name));
+  path->fs_type = fs_type;
   file->family = 0;
   if (ref->magic == SOCKFS_MAGIC) read_endpoints(file, socket_of(ref));
 }
@@ -254,7 +266,7 @@ CHECKED_ONCE int describe(struct file_ref* ref, __u64 task, int which) {
   // A rename during the walk could mix two names, and shows as a change of key.
   for (int attempt = 0; attempt < 3 && (!ref->key || path->key != ref->key); attempt++) {
     walk(path, ref, task);
-    read_inode(&path->file, ref);
+    read_inode(path, ref);
     path->key = ref->key;
     if (!ref->key) break;
     identify(ref, task);

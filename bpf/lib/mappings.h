@@ -65,7 +65,7 @@ INLINE void send_mapping(struct mapping_walk* state, __u64 area) {
   file->magic = magic_of(file->inode);
   file->type = DIO_TYPE_FILE;
   walk(path, file, state->task);
-  read_inode(&path->file, file);
+  read_inode(path, file);
   record->start = GET64(vm_area_struct, area, vm_start);
   record->end = GET64(vm_area_struct, area, vm_end);
   record->offset = GET64(vm_area_struct, area, vm_pgoff) * PAGE_BYTES;

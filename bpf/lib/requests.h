@@ -14,6 +14,7 @@ struct request {
   struct call call;
   struct identity identity;
   struct io_uring_sqe sqe;  // a copy of the program's entry, for which the stack has no room
+  __u64 slot_key;           // in request_slots: the key, SLOT_RESERVED, or 0 if the slot is free
   __u64 key;
   __u64 context;        // its ring, or 0 for AIO
   __u64 held_files[2];  // those that a descriptor does not give: registered ones, and later the one that an open made
@@ -37,8 +38,13 @@ struct request {
   __u8 cancelled;  // with the rest of its chain, at done_ns
 };
 
-// Allocated up front: the kernel refills its cache of values this large by interrupt, at microseconds a request.
-MAP(requests, HASH, 0, MAX_REQUESTS, __u64, struct request);
+// A request is kept in the slot that its key hashes to, which takes no helper call. If that is taken it goes to a hash
+// map, which can cost microseconds, since the kernel refills its cache of values this large by interrupt.
+#define REQUEST_SLOTS 2048
+#define SLOT_RESERVED 1
+MAP(request_slots, ARRAY, 0, REQUEST_SLOTS, __u32, struct request);
+MAP(requests, HASH, BPF_F_NO_PREALLOC, MAX_REQUESTS, __u64, struct request);
+__u64 hashed_requests;  // at least as many as are in that map
 // Copies of the submitter's buffers, for the few requests that need them, by the request's key ^ which.
 MAP(request_texts, HASH, BPF_F_NO_PREALLOC, MAX_REQUESTS, __u64, struct text_buffer);
 MAP(request_paths, HASH, BPF_F_NO_PREALLOC, MAX_REQUESTS, __u64, struct path_buffer);
@@ -53,22 +59,47 @@ struct multishot {
 };
 MAP(multishots, HASH, BPF_F_NO_PREALLOC, MAX_REQUESTS, __u64, struct multishot);
 
-INLINE struct request* request_at(__u64 key) { return bpf_map_lookup_elem(&requests, &key); }
+INLINE struct request* slot_for(__u64 key) {
+  const __u32 index = MASKED(mix(0, key), REQUEST_SLOTS - 1);
+  return bpf_map_lookup_elem(&request_slots, &index);
+}
+
+INLINE struct request* hashed_request_at(__u64 key) {
+  return ONCE(hashed_requests) ? bpf_map_lookup_elem(&requests, &key) : 0;
+}
+
+INLINE struct request* request_at(__u64 key) {
+  struct request* slot = slot_for(key);
+  return slot && key > SLOT_RESERVED && ONCE(slot->slot_key) == key ? slot : hashed_request_at(key);
+}
+
+// Null if it is taken.
+INLINE struct request* reserve_slot(__u64 key) {
+  struct request* slot = slot_for(key);
+  return slot && __sync_val_compare_and_swap(&slot->slot_key, 0, SLOT_RESERVED) == 0 ? slot : 0;
+}
+
+INLINE void publish_slot(struct request* slot) {
+  ONCE(slot->slot_key) = slot->key;
+  ONCE(slot->pending) = true;
+}
+
+INLINE struct request* current_draft(void) { return STORAGE_OF(&drafts, bpf_get_current_task_btf()); }
 
 INLINE __u64 inode_id(const struct file_ref* ref) {
   return ref->dentry ? mix(GET64(inode, ref->inode, i_ino), generation_of(ref->inode, ref->magic)) : 0;
 }
 
-// Starts a request of the current task, with no plan or arguments yet. Null if it is counted as lost.
-INLINE struct request* draft_request(struct task_state* state, __u64 now) {
+// Starts a request of the current task in `request`, with no plan or arguments yet. Null if it is counted as lost.
+INLINE struct request* draft_request(struct task_state* state, struct request* request, __u64 now) {
   struct task_struct* task = bpf_get_current_task_btf();
-  struct request* request = STORAGE_OF(&drafts, task);
   if (!state || !request) {
     count_loss(DIO_NO_MEMORY);
     return 0;
   }
   if (!is_fresh(&state->identity, task, now)) refresh_identity(&state->identity, bpf_get_current_task(), now);
-  __builtin_memcpy(&request->identity, &state->identity, offsetof(struct identity, new_title));
+  if (request->identity.key != state->identity.key || request->identity.task != state->identity.task)
+    __builtin_memcpy(&request->identity, &state->identity, offsetof(struct identity, new_title));
   __builtin_memset(&request->call.record, 0, sizeof request->call.record);
   request->call.record.head.time_ns = now;
   __builtin_memset(&request->key, 0, sizeof *request - offsetof(struct request, key));
@@ -225,8 +256,17 @@ CHECKED_ONCE int attach_file(struct request* request, int which, __u64 file) {
 INLINE bool keep_simple_request(struct request* request) {
   const __u64 key = request->key;
   if (!(request->call.plan.traits & DIO_SILENT)) sample_request(&request->call, &request->identity);
-  request->pending = true;
+  struct request* slot = reserve_slot(key);
+  request->slot_key = slot ? SLOT_RESERVED : 0;
+  request->pending = !slot;
+  if (slot) {
+    bpf_probe_read_kernel(slot, sizeof *slot, request);
+    publish_slot(slot);
+    return true;
+  }
+  __sync_fetch_and_add(&hashed_requests, 1);
   if (bpf_map_update_elem(&requests, &key, request, BPF_NOEXIST) == 0) return true;
+  __sync_fetch_and_add(&hashed_requests, -1);
   count_loss(DIO_NO_MEMORY);
   return false;
 }
@@ -305,16 +345,21 @@ CHECKED_ONCE int send_request(struct request* request, __u32 ring) {
 
 INLINE bool claim_request(struct request* request) { return __sync_lock_test_and_set(&request->pending, false); }
 
-INLINE void delete_request(const struct request* request) {
+INLINE void delete_request(struct request* request) {
   const __u64 key = request->key;
   if (request->call.record.head.flags & DIO_WAITED) bpf_map_delete_elem(&request_waits, &key);
-  bpf_map_delete_elem(&requests, &key);
+  if (request->slot_key) {
+    ONCE(request->slot_key) = 0;
+  } else if (bpf_map_delete_elem(&requests, &key) == 0) {
+    __sync_fetch_and_add(&hashed_requests, -1);
+  }
 }
 
 // This and end_request are for a request that the caller has claimed.
 INLINE void end_simple_request(struct request* request) {
   request->call.record.head.cpu = bpf_get_smp_processor_id();
-  finalize_request_files(request);
+  // One that ended as it was submitted has only just identified its file.
+  if (!request->ended_inline || request->held_files[0] | request->held_files[1]) finalize_request_files(request);
   send_request(request, ring_of(request->call.record.head.cpu));
   delete_request(request);
 }
@@ -334,7 +379,7 @@ INLINE void end_request(struct request* request, __u32 ring) {
 
 // Makes a copy of a request that goes on, for an event of its own. Null if there is no memory for that.
 INLINE struct request* copy_request(const struct request* request) {
-  struct request* copy = STORAGE_OF(&drafts, bpf_get_current_task_btf());
+  struct request* copy = current_draft();
   if (!copy) return 0;
   bpf_probe_read_kernel(copy, sizeof *copy, request);
   copy->call.record.stack.weight = 0;  // the stack goes with its last event

@@ -49,37 +49,75 @@ INLINE __u64 wake_flag(struct ring_tables* tables, __u64 size) {
   return BPF_RB_FORCE_WAKEUP;
 }
 
-// The fast path, for a brief call whose thread and file the ring knows. False if the call needs a long record.
-INLINE bool send_brief(struct call* call, const struct identity* identity, __u32 index) {
+// The fast paths are for a call whose thread and file the ring knows.
+struct known_slots {
+  struct ring_tables* tables;
+  __u64 thread;
+  __u64 file;
+  bool is_lost;
+};
+
+// Null if the call needs descriptions, or is counted as lost. `size` has to be a constant.
+INLINE void* reserve_for_known(struct known_slots* known, const struct call* call, const struct identity* identity,
+                               __u32 index, __u64 size) {
   struct ring_tables* tables = bpf_map_lookup_elem(&ring_tables, &index);
   void* ring = bpf_map_lookup_elem(&rings, &index);
-  if (!tables || !ring || !call->files[0].dentry) return false;
+  if (!tables || !ring || !call->files[0].dentry) return 0;
   const __u64 thread = thread_slot(identity);
   const __u64 file = file_slot(&call->files[0]);
   const __u64 thread_seen = ONCE(tables->threads[thread]);
   const __u64 file_seen = ONCE(tables->files[file]);
-  if (!holds(thread_seen, identity->key) || !holds(file_seen, call->files[0].key)) return false;
+  if (!holds(thread_seen, identity->key) || !holds(file_seen, call->files[0].key)) return 0;
 
-  struct dio_record* record = bpf_ringbuf_reserve(ring, sizeof *record, 0);
+  void* record = bpf_ringbuf_reserve(ring, size, 0);
+  *known = (struct known_slots){tables, thread, file, !record};
   if (!record) {
     count_loss(DIO_RING_FULL);
-    return true;
-  }
-  if (ONCE(tables->threads[thread]) != thread_seen || ONCE(tables->files[file]) != file_seen) {
+  } else if (ONCE(tables->threads[thread]) != thread_seen || ONCE(tables->files[file]) != file_seen) {
     bpf_ringbuf_discard(record, BPF_RB_NO_WAKEUP);
-    return false;
+    return 0;
   }
+  return record;
+}
+
+// False if the call needs a long record.
+INLINE bool send_brief(struct call* call, const struct identity* identity, __u32 index) {
+  struct known_slots known = {};
+  struct dio_record* record = reserve_for_known(&known, call, identity, index, sizeof *record);
+  if (!record) return known.is_lost;
   // Field by field, since a load that spans several recent stores has to wait for them.
   const volatile struct dio_record* head = &call->record.head;
   record->type = DIO_RECORD_BRIEF;
   record->call = head->call;
   record->flags = head->flags;
-  record->thread = thread;
-  record->file = file;
+  record->thread = known.thread;
+  record->file = known.file;
   record->cpu = head->cpu;
   record->fd = head->fd;
   __builtin_memcpy(&record->time_ns, &call->record.head.time_ns, sizeof *record - offsetof(struct dio_record, time_ns));
-  bpf_ringbuf_submit(record, wake_flag(tables, sizeof *record));
+  bpf_ringbuf_submit(record, wake_flag(known.tables, sizeof *record));
+  return true;
+}
+
+// A long record with no parts but an empty path has a fixed size, which spares it four helper calls. False if the call
+// needs more.
+CHECKED_ONCE int send_fixed(struct call* call, const struct identity* identity, __u32 index) {
+  if (!call || !identity) return false;
+  struct known_slots known = {};
+  struct {
+    struct dio_long_record fixed;
+    __u64 empty_path;
+  }* record = reserve_for_known(&known, call, identity, index, sizeof *record);
+  if (!record) return known.is_lost;
+  __builtin_memcpy(&record->fixed, &call->record, sizeof call->record);
+  record->fixed.head.type = DIO_RECORD_LONG;
+  record->fixed.head.thread = known.thread;
+  record->fixed.head.file = known.file;
+  record->fixed.file2 = DIO_NO_FILE;
+  __builtin_memset(record->fixed.part_sizes, 0, sizeof record->fixed.part_sizes);
+  record->fixed.part_sizes[DIO_PART_TEXT] = call->text_sizes[0];
+  record->empty_path = 0;
+  bpf_ringbuf_submit(record, wake_flag(known.tables, sizeof *record));
   return true;
 }
 
@@ -224,6 +262,10 @@ CHECKED_ONCE int try_long(struct call* call, struct identity* identity, __u32 in
 
 // Sends any call, or counts it as lost. One that is DIO_WAITED needs `waits`.
 INLINE void send_long(struct call* call, struct identity* identity, struct dio_waits* waits, __u32 index) {
+  const bool has_empty_path = call->text_sizes[0] == 1 && call->plan.path[0] != DIO_NO_ARG;
+  const __u64 parts = (call->text_sizes[0] ^ has_empty_path) | call->text_sizes[1] | call->files[1].dentry |
+                      (call->record.head.flags & DIO_WAITED);
+  if (!parts && send_fixed(call, identity, index)) return;
   int outcome = try_long(call, identity, index, true, waits);
   if (outcome == SLOT_CHANGED) outcome = try_long(call, identity, index, false, waits);
   if (outcome != SENT) count_loss(outcome == NO_ROOM ? DIO_RING_FULL : DIO_NO_MEMORY);

@@ -93,6 +93,13 @@ struct ring_wait {
   __u64 wakes_on_each;
 };
 
+// The ring that a task last submitted to.
+struct last_ring {
+  __u64 context;
+  __u64 created;  // rings_created then
+  __u64 number;
+};
+
 // A task's time off the CPU.
 struct sleeper {
   __u64 left_ns;   // when it left the CPU; 0 while it runs
@@ -159,6 +166,7 @@ struct task_state {
   struct dio_stack_ref last_stack;  // copied as the recording ends
   __u64 last_stack_ns;
   struct ring_wait ring_wait;
+  struct last_ring last_ring;
   struct chain chain;
   struct iocb iocb;   // the AIO request that is being read
   __u64 iocbs_noted;  // by an io_submit
@@ -174,7 +182,8 @@ struct path_buffer {
   char bytes[DIO_TEXT_BYTES];
   struct dio_file file;
   char slack[256 + CHUNK];
-  __u64 key;  // of the file that it holds
+  __u64 key;      // of the file that it holds
+  __u64 fs_type;  // whose name it holds
   __u64 start;
   __u64 mount, dentry;  // of the walk
   struct root root;
@@ -234,6 +243,7 @@ enum job {
   JOB_FAULT,
   JOB_SWEEP,
   JOB_URING_SUBMIT,
+  JOB_URING_DRAFT,  // the same, once the request is in the task's draft
   JOB_URING_REFUSAL,
   JOB_URING_END,
   JOB_URING_MULTISHOT,

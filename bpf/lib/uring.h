@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 // io_uring's types, and what is known of each io_uring that traced tasks use. A kernel can be built without these
-// types, so code that uses them must then be unreachable: never in a CHECKED_ONCE function, which is verified
-// regardless.
+// types, so code that uses them must then be unreachable: a CHECKED_ONCE function, which is verified
+// regardless, has to test settings.hooks_uring first.
 #pragma once
 
 #include "lib/state.h"
@@ -106,6 +106,7 @@ struct uring_info {
 MAP(uring_info, LRU_HASH, 0, 4096, __u64, struct uring_info);
 
 __u64 rings_seen;
+__u64 rings_created;  // on the whole machine
 
 INLINE __u32 ring_number(__u64 context) {
   const struct uring_info* known = bpf_map_lookup_elem(&uring_info, &context);
@@ -114,6 +115,13 @@ INLINE __u32 ring_number(__u64 context) {
   bpf_map_update_elem(&uring_info, &context, &fresh, BPF_NOEXIST);
   known = bpf_map_lookup_elem(&uring_info, &context);
   return known ? known->number : 0;
+}
+
+INLINE __u32 cached_ring_number(struct last_ring* last, __u64 context) {
+  const __u64 created = ONCE(rings_created);
+  if (last->context != context || last->created != created)
+    *last = (struct last_ring){context, created, ring_number(context)};
+  return last->number;
 }
 
 // The struct file of a ring that the task has registered, or 0.

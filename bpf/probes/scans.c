@@ -226,7 +226,9 @@ INLINE enum progress progress_of(const struct request* request) {
   return posts_only_when_asked(request->ring_flags) && !(info && info->watched) ? NOT_KNOWN_TO_RUN : RUNNING;
 }
 
-static long sweep_step(void* map, const __u64* key, struct request* request, void* context) {
+// True if the walk has to stop.
+CHECKED_ONCE int sweep_request(struct request* request) {
+  if (!request) return 0;
   const __u32 index = settings.scan_ring;
   void* ring = bpf_map_lookup_elem(&rings, &index);
   const __u64 began = request->call.record.head.time_ns;
@@ -256,6 +258,10 @@ static long sweep_step(void* map, const __u64* key, struct request* request, voi
   finalize_request(copy);
   send_request(copy, index);
   return 0;
+}
+
+static long sweep_step(void* map, const void* key, struct request* request, void* context) {
+  return ONCE(request->pending) ? MASKED(sweep_request(request), 1) : 0;
 }
 
 SEC("raw_tp")

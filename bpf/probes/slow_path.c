@@ -18,10 +18,10 @@ INLINE void run_uring_job(struct task_state* state, enum job job, const __u64* a
       cqe.flags = arguments[4];
     }
     report_multishot(state, arguments[0], &cqe);
-  } else if (job == JOB_URING_SUBMIT) {
+  } else if (job == JOB_URING_REFUSAL) {
+    if (draft_in_task(state, arguments[1], arguments[0])) submit_draft(state, arguments[2]);
+  } else if (job == JOB_URING_DRAFT || draft_in_task(state, arguments[0], 0)) {
     submit_draft(state, 0);
-  } else if (draft_refused(state, arguments[1], arguments[0])) {
-    submit_draft(state, arguments[2]);
   }
 }
 
@@ -43,7 +43,10 @@ int slow_path(const __u64* arguments) {
     case JOB_TASK_EXIT: return report_task_exit(state);
     case JOB_RELEASE: return report_release(state);
     case JOB_FAULT: return follows_faults() ? replace_fault(state, arguments) : 0;
-    case JOB_SWEEP: bpf_for_each_map_elem(&requests, sweep_step, 0, 0); break;
+    case JOB_SWEEP:
+      bpf_for_each_map_elem(&request_slots, sweep_step, 0, 0);
+      bpf_for_each_map_elem(&requests, sweep_step, 0, 0);
+      break;
     default:
       if (settings.hooks_uring) run_uring_job(state, job, arguments);
   }

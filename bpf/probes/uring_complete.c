@@ -107,7 +107,7 @@ INLINE void note_new_file(struct request* request, __s32 result) {
 // An event for a completion that has no request to go with it.
 JOB send_bare_completion(struct task_state* state, __u16 kind, __u32 ring, const struct io_uring_cqe* cqe) {
   const __u64 now = bpf_ktime_get_ns();
-  struct request* request = kind ? draft_request(state, now) : 0;
+  struct request* request = kind ? draft_request(state, current_draft(), now) : 0;
   if (!request) return 0;
   struct call* call = &request->call;
   __builtin_memset(&call->plan, 0, sizeof call->plan);
@@ -238,6 +238,7 @@ SEC("raw_tp/io_uring_create")
 int on_uring_create(const __u64* arguments) {
   const __u64 context = arguments[1];
   bpf_map_delete_elem(&uring_info, &context);
+  __sync_fetch_and_add(&rings_created, 1);
   return 0;
 }
 

@@ -73,10 +73,10 @@ INLINE __u64 find_sqe(__u64 kernel_request, __u64 context) {
 }
 
 // Lays a submission out as src/model/requests.cpp describes.
-INLINE void decode_sqe(struct request* request, const struct io_uring_sqe* sqe) {
+INLINE void decode_sqe(struct task_state* state, struct request* request, const struct io_uring_sqe* sqe) {
   struct dio_long_record* record = &request->call.record;
   const struct dio_plan* plan = &request->call.plan;
-  record->ring = ring_number(request->context);
+  record->ring = cached_ring_number(&state->last_ring, request->context);
   record->args[DIO_USER_DATA] = GET64(io_kiocb, request->key, cqe.user_data);
   record->args[0] = request->opcode < settings.uring_opcodes ? (__u64)sqe->fd : request->opcode;
   record->args[1] = sqe->addr;
@@ -132,12 +132,13 @@ INLINE void add_multishot(struct request* request) {
   if (known || bpf_map_update_elem(&multishots, &key, &first, BPF_NOEXIST) == 0) request->multishot = key;
 }
 
-// Starts the task's draft from the kernel's request at `key`. `address` is that of its SQE, or 0 if that has to be
+// Starts a draft from the kernel's request at `key`. `address` is that of its SQE, or 0 if that has to be
 // found.
-INLINE struct request* draft_submission(struct task_state* state, __u64 key, __u64 address, __u64 now) {
+INLINE struct request* draft_submission(struct task_state* state, struct request* draft, __u64 key, __u64 address,
+                                        __u64 now) {
   const __u64 context = GET64(io_kiocb, key, ctx);
   note_inline_end(context, now);
-  struct request* request = draft_request(state, now);
+  struct request* request = draft_request(state, draft, now);
   if (!request || !state) return 0;
   state->submitted_ns = now;
   state->submitting = key;
@@ -178,20 +179,29 @@ SEC("raw_tp")
 int on_uring_submit(const __u64* arguments) {
   struct task_struct* task = bpf_get_current_task_btf();
   if (!current_mark(task->pid)) return 0;
-  const __u64 now = bpf_ktime_get_ns();
+  const __u64 key = arguments[0];
   struct task_state* state = STORAGE_OF(&states, task);
-  struct request* request = draft_submission(state, arguments[0], 0, now);
-  if (!request || !state) return 0;
-  if (!settings.rule_count && !request_at(request->key)) {
-    if (!is_needed(request)) return 0;
-    if (is_simple_draft(request, &state->chain)) {
-      decode_sqe(request, &request->sqe);
-      begin_simple_request(request);
-      keep_simple_request(request);
-      return 0;
-    }
+  struct request* slot = state && !settings.rule_count && !hashed_request_at(key) ? reserve_slot(key) : 0;
+  if (!slot || !state) {
+    jump_to_slow_path(arguments, JOB_URING_SUBMIT);
+    return 0;
   }
-  jump_to_slow_path(arguments, JOB_URING_SUBMIT);
+  // Most requests are simple, and are drafted where they will stay.
+  draft_submission(state, slot, key, 0, bpf_ktime_get_ns());
+  if (!is_needed(slot)) {
+    ONCE(slot->slot_key) = 0;
+  } else if (is_simple_draft(slot, &state->chain)) {
+    decode_sqe(state, slot, &slot->sqe);
+    begin_simple_request(slot);
+    if (!(slot->call.plan.traits & DIO_SILENT)) sample_request(&slot->call, &slot->identity);
+    publish_slot(slot);
+  } else {
+    struct request* draft = current_draft();
+    if (draft) bpf_probe_read_kernel(draft, sizeof *draft, slot);
+    ONCE(slot->slot_key) = 0;
+    if (draft) jump_to_slow_path(arguments, JOB_URING_DRAFT);
+    if (!draft) count_loss(DIO_NO_MEMORY);
+  }
   return 0;
 }
 
@@ -204,13 +214,14 @@ int on_uring_refusal(const __u64* arguments) {
   return 0;
 }
 
-JOB draft_refused(struct task_state* state, __u64 key, __u64 sqe) {
-  return draft_submission(state, key, sqe, bpf_ktime_get_ns()) != 0;
+CHECKED_ONCE int draft_in_task(struct task_state* state, __u64 key, __u64 sqe) {
+  return settings.hooks_uring && draft_submission(state, current_draft(), key, sqe, bpf_ktime_get_ns()) != 0;
 }
 
 // Keeps the task's draft, or with `refusal`, the error of its preparation, makes its event.
-JOB submit_draft(struct task_state* state, int refusal) {
-  struct request* request = STORAGE_OF(&drafts, bpf_get_current_task_btf());
+CHECKED_ONCE int submit_draft(struct task_state* state, int refusal) {
+  if (!settings.hooks_uring || !state) return 0;
+  struct request* request = current_draft();
   if (!request) return 0;
   struct request* stale = claim_stale_request(request->key);
   if (stale) end_request(stale, current_ring());
@@ -219,7 +230,7 @@ JOB submit_draft(struct task_state* state, int refusal) {
   if (!needed && !settings.rule_count && !denied) return 0;
 
   const struct io_uring_sqe* sqe = &request->sqe;
-  decode_sqe(request, sqe);
+  decode_sqe(state, request, sqe);
   if (!begin_request(request)) {
     count_loss(DIO_NO_MEMORY);
     return 0;

@@ -24,14 +24,17 @@ class FileSource final : public EventSource {
   size_t workers() const override { return workers_; }
 
   Result<> each_batch(const std::function<void(size_t, const EventBatch&)>& visit) override {
-    const std::span<const BlockInfo> blocks = reader_.blocks();
-    std::vector<Block> buffers(workers_);
-    return share_out(blocks.size(), workers_, [&](size_t worker, size_t index) -> Result<> {
-      Block& block = buffers[worker];
-      DIO_TRY(reader_.read(blocks[index], block));
-      visit(worker, {block.events(), block.threads(), block.files()});
-      return {};
+    return visit_blocks(reader_.blocks(), visit);
+  }
+
+  Result<> each_batch_at(std::span<const int64_t> times,
+                         const std::function<void(size_t, const EventBatch&)>& visit) override {
+    std::vector<BlockInfo> blocks;
+    std::ranges::copy_if(reader_.blocks(), std::back_inserter(blocks), [&](const BlockInfo& block) {
+      const auto first = std::ranges::lower_bound(times, block.first_ns);
+      return first != times.end() && *first <= block.last_ns;
     });
+    return visit_blocks(blocks, visit);
   }
 
   Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) override {
@@ -59,6 +62,17 @@ class FileSource final : public EventSource {
   }
 
  private:
+  Result<> visit_blocks(std::span<const BlockInfo> blocks,
+                        const std::function<void(size_t, const EventBatch&)>& visit) const {
+    std::vector<Block> buffers(workers_);
+    return share_out(blocks.size(), workers_, [&](size_t worker, size_t index) -> Result<> {
+      Block& block = buffers[worker];
+      DIO_TRY(reader_.read(blocks[index], block));
+      visit(worker, {block.events(), block.threads(), block.files()});
+      return {};
+    });
+  }
+
   TraceReader reader_;
   size_t workers_;
 };

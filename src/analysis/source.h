@@ -50,6 +50,11 @@ class EventSource {
   virtual Result<> each_batch(const std::function<void(size_t worker, const EventBatch&)>& visit) = 0;
 
   // By entry time, then by sequence, until `visit` returns false.
+  // It may leave out the batches that have no event from any of these times, which are sorted.
+  virtual Result<> each_batch_at(std::span<const int64_t> /*times*/,
+                                 const std::function<void(size_t, const EventBatch&)>& visit) {
+    return each_batch(visit);
+  }
   virtual Result<> each_in_time_order(const std::function<bool(const Event&)>& visit) = 0;
   // The same order, for a caller that pulls. Several can be open at once, and none may outlive the source.
   virtual EventCursor cursor() = 0;

@@ -17,12 +17,12 @@ Consumer::Consumer(const Options& options, SharedState& shared, Spool& spool)
   block_.limit_to(options.block_bytes);
 }
 
-Result<std::unique_ptr<Consumer>> Consumer::start(int ring, size_t number, std::vector<int> cpus,
-                                                  const Options& options, SharedState& shared, Spool& spool) {
+Result<std::unique_ptr<Consumer>> Consumer::start(int ring, size_t number, const Options& options, SharedState& shared,
+                                                  Spool& spool) {
   std::unique_ptr<Consumer> consumer(new Consumer(options, shared, spool));
   Consumer* self = consumer.get();
   DIO_ASSIGN(self->ring_, Ring::open(ring, [self](std::string_view record) { return self->take(record); }));
-  self->thread_ = std::thread([self, number, cpus = std::move(cpus)] {
+  self->thread_ = std::thread([self, number, cpus = options.consumer_cpus] {
     become_capture_thread(fmt::format("dio-ring-{}", number), cpus);
     self->run();
   });

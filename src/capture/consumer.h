@@ -21,8 +21,8 @@ struct SharedState {
 // Per event it takes no lock and allocates nothing.
 class Consumer {
  public:
-  static Result<std::unique_ptr<Consumer>> start(int ring, size_t number, std::vector<int> cpus, const Options& options,
-                                                 SharedState& shared, Spool& spool);
+  static Result<std::unique_ptr<Consumer>> start(int ring, size_t number, const Options& options, SharedState& shared,
+                                                 Spool& spool);
   ~Consumer() { stop(); }
 
   // Returns once all that the ring held at the call is with the spool.

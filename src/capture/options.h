@@ -63,7 +63,7 @@ struct Options {
   std::vector<std::string> unwinder;  // with stacks, a command that calls run_unwinder
   bool report_denials = false;     // a request that its ring refuses with EACCES is an event whatever the filters say
   uint64_t buffer_bytes = 0;       // for all rings together; 0 for the default
-  std::vector<int> consumer_cpus;  // empty for each consumer on its ring's CPU
+  std::vector<int> consumer_cpus;  // empty for any
   int64_t flush_ns = 500'000'000;  // the longest that an event waits in a block that is not full
   uint64_t block_bytes = UINT64_MAX;  // roughly the maximum size of a block of the trace
   uint64_t alarm_latency_ns = 0;      // Recording::take_alarm tells of calls this slow; 0 for none

@@ -1,13 +1,17 @@
 #include "capture/programs.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <fmt/core.h>
 #include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 #include <numeric>
 #include <span>
 
@@ -63,8 +67,9 @@ Error kernel_refused(int code, std::string what) {
   return os_error(code, std::move(what), hint);
 }
 
-// The two builds have the same maps, programs and globals, so one skeleton serves both.
-Result<std::shared_ptr<dio_direct>> open_skeleton(bool direct_loads, bool has_uring) {
+// The two builds have the same maps, programs and globals, so one skeleton serves both. Types are relocated against
+// `btf_path`, if that is not null.
+Result<std::shared_ptr<dio_direct>> open_skeleton(bool direct_loads, const char* btf_path) {
   // The skeleton's own destroy function calls free.
   auto* empty = static_cast<dio_direct*>(calloc(1, sizeof(dio_direct)));
   if (empty == nullptr) throw std::bad_alloc();
@@ -72,9 +77,7 @@ Result<std::shared_ptr<dio_direct>> open_skeleton(bool direct_loads, bool has_ur
   int problem = dio_direct__create_skeleton(empty);
   if (problem == 0) {
     if (!direct_loads) empty->skeleton->data = dio_probing__elf_bytes(&empty->skeleton->data_sz);
-    bpf_object_open_opts options{.sz = sizeof options};
-    // Naming the BTF keeps libbpf from searching modules for io_uring's types, which would take CAP_SYS_ADMIN.
-    if (!has_uring) options.btf_custom_path = kKernelBtf;
+    const bpf_object_open_opts options{.sz = sizeof options, .btf_custom_path = btf_path};
     problem = bpf_object__open_skeleton(empty->skeleton, &options);
   }
   if (problem != 0) return kernel_refused(-problem, "cannot open the embedded BPF programs");
@@ -88,6 +91,28 @@ Result<> fill(bpf_map* map, const std::map<Key, Value>& entries) {
       return kernel_refused(errno, "cannot fill a BPF map");
   }
   return {};
+}
+
+// For an object that loads no program. Searching the kernel's types would take it some 30 ms.
+Result<Fd> make_empty_btf() {
+  const std::unique_ptr<btf, decltype(&btf__free)> empty(btf__new_empty(), btf__free);
+  uint32_t size = 0;
+  const void* bytes = empty ? btf__raw_data(empty.get(), &size) : nullptr;
+  Fd file(memfd_create("btf", MFD_CLOEXEC));
+  if (bytes == nullptr || !file) return kernel_refused(errno, "cannot open the embedded BPF programs");
+  DIO_TRY(write_all(file.get(), {static_cast<const char*>(bytes), size}));
+  return file;
+}
+
+Result<> load_skeleton(dio_direct& skeleton) {
+  int problem = dio_direct__load(&skeleton);
+  if (problem == 0) return {};
+  // libbpf tries a map again without its BTF, and returns only the second error.
+  const std::string warnings = last_warnings();
+  if (warnings.find(std::generic_category().message(EMFILE)) != std::string::npos) problem = -EMFILE;
+  Error error = kernel_refused(-problem, "the kernel refused dio-trace's BPF programs");
+  if (problem != -EPERM && problem != -EMFILE) error.cause += warnings;
+  return error;
 }
 
 Result<> run(const bpf_program* program, uint64_t argument = 0) {
@@ -152,7 +177,9 @@ Result<> Programs::open(const Options& options) {
   DIO_ASSIGN(layout_, lay_out_rings(online, options.buffer_bytes));
   DIO_ASSIGN(const KernelSettings settings, make_settings(options, features, layout_));
   uring_submit_ = options.uring_hooks ? features.uring_submit : nullptr;
-  DIO_ASSIGN(skeleton_, open_skeleton(features.direct_loads && options.direct_loads, uring_submit_ != nullptr));
+  DIO_ASSIGN(const Fd no_types, make_empty_btf());
+  DIO_ASSIGN(skeleton_, open_skeleton(features.direct_loads && options.direct_loads,
+                                      fmt::format("/proc/self/fd/{}", no_types.get()).c_str()));
   skeleton_->rodata->settings = settings.constants;
   has_running_targets_ = options.targets.any();
   DIO_TRY(choose_programs(options, features, settings));
@@ -165,17 +192,42 @@ Result<> Programs::open(const Options& options) {
     bpf_map__set_max_entries(maps.mapping_ring, 512 * kKiB);
     bpf_map__set_max_entries(maps.stack_ring, options.stacks == StackMode::all ? 64 * kMiB : 4 * kMiB);
   }
-  if (int problem = dio_direct__load(skeleton_.get()); problem != 0) {
-    // libbpf tries a map again without its BTF, and returns only the second error.
-    const std::string warnings = last_warnings();
-    if (warnings.find(std::generic_category().message(EMFILE)) != std::string::npos) problem = -EMFILE;
-    Error error = kernel_refused(-problem, "the kernel refused dio-trace's BPF programs");
-    if (problem != -EPERM && problem != -EMFILE) error.cause += warnings;
-    return error;
-  }
+  DIO_TRY(load_on_two_threads(features.direct_loads && options.direct_loads));
   DIO_TRY(fill(maps.tail_calls, std::map<uint32_t, int>{{0, bpf_program__fd(skeleton_->progs.slow_path)}}));
   DIO_TRY(fill(maps.wanted, settings.wanted));
   return fill(maps.path_filters, settings.path_filters);
+}
+
+// Start-up is mostly the verifier, and libbpf loads an object's programs one by one. So the skeleton loads only the
+// maps, and two more objects share those and divide the programs.
+Result<> Programs::load_on_two_threads(bool direct_loads) {
+  const auto& all = skeleton_->progs;
+  const std::array second_half = {all.slow_path, all.scan, all.on_uring_submit, all.on_uring_complete,
+                                  all.on_bio};  // as long as the rest
+  const std::span programs(skeleton_->skeleton->progs, static_cast<size_t>(skeleton_->skeleton->prog_cnt));
+  for (auto& half : halves_) {
+    // Naming the BTF keeps libbpf from searching modules for io_uring's types, which would take CAP_SYS_ADMIN.
+    DIO_ASSIGN(half, open_skeleton(direct_loads, uring_submit_ == nullptr ? kKernelBtf : nullptr));
+    half->rodata->settings = skeleton_->rodata->settings;
+  }
+  for (size_t index = 0; index < programs.size(); ++index) {
+    bpf_program*& program = *programs[index].prog;
+    const auto half = static_cast<size_t>(std::ranges::count(second_half, program));
+    const auto copy_in = [&](size_t which) { return *halves_[which]->skeleton->progs[index].prog; };
+    bpf_program__set_autoload(copy_in(half), bpf_program__autoload(program));
+    bpf_program__set_autoload(copy_in(1 - half), false);
+    bpf_program__set_autoload(std::exchange(program, copy_in(half)), false);
+  }
+  DIO_TRY(load_skeleton(*skeleton_));
+  for (const auto& half : halves_) {
+    for (bpf_map* map = nullptr; (map = bpf_object__next_map(half->obj, map)) != nullptr;) {
+      const int made = bpf_object__find_map_fd_by_name(skeleton_->obj, bpf_map__name(map));
+      if (const int problem = bpf_map__reuse_fd(map, made)) return kernel_refused(-problem, "cannot share a BPF map");
+    }
+  }
+  auto second = std::async(std::launch::async, [&] { return load_skeleton(*halves_[1]); });
+  DIO_TRY(load_skeleton(*halves_[0]));
+  return second.get();
 }
 
 // A program that is not needed is not loaded, which spares its time in the verifier and its cost to bystanders.
@@ -198,7 +250,7 @@ Result<> Programs::choose_programs(const Options& options, const Features& featu
   bpf_program__set_autoload(programs.sweep, keeps_requests);
   bpf_program__set_autoload(programs.on_direct_io_end, keeps_requests && features.direct_io_ends);
   bpf_program__set_autoload(programs.on_free, settings.follows_releases);
-  if (!keeps_requests) bpf_map__set_max_entries(skeleton_->maps.requests, 1);
+  if (!keeps_requests) bpf_map__set_max_entries(skeleton_->maps.request_slots, 1);
 
   const bool follows_waits = settings.constants.follows_waits != 0;
   for (bpf_program* program : wait_hooks_of(*skeleton_)) {

@@ -71,11 +71,13 @@ class Programs {
   Programs() = default;
   Result<> open(const Options& options);
   Result<> choose_programs(const Options& options, const Features& features, const KernelSettings& settings);
+  Result<> load_on_two_threads(bool direct_loads);
   Result<> make_rings();
   Result<> identify_tracer();
   Result<> mark_targets();
   Result<int64_t> walk_tasks(uint32_t purpose, const std::function<void()>& drain);
 
+  std::array<std::shared_ptr<dio_direct>, 2> halves_;  // they own the programs that the skeleton points to
   std::shared_ptr<dio_direct> skeleton_;
   std::vector<std::shared_ptr<bpf_link>> links_;  // of the hooks
   const char* uring_submit_ = nullptr;            // as in Features

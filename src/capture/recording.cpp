@@ -145,9 +145,8 @@ Result<std::unique_ptr<Recording>> Recording::start(const Options& options, cons
     state->shared.hooks.on_filesystem = std::bind_front(&DeviceSampler::add_filesystem, &devices);
   }
   for (size_t ring = 0; ring < programs.layout().rings(); ++ring) {
-    const auto& cpus = options.consumer_cpus.empty() ? programs.layout().cpus[ring] : options.consumer_cpus;
     DIO_ASSIGN(state->consumers.emplace_back(),
-               Consumer::start(programs.ring(ring), ring, cpus, options, state->shared, *state->spool));
+               Consumer::start(programs.ring(ring), ring, options, state->shared, *state->spool));
   }
   DIO_ASSIGN(state->scanner, Scanner::open(programs, options, state->shared, *state->spool));
   state->scan_due = monotonic_ns() + kScanEveryNs;

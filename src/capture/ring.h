@@ -1,12 +1,11 @@
-// The reading end of a BPF ring buffer.
+// The reading end of a BPF ring buffer. libbpf's own maps all of it twice, and stores its position after each record,
+// which takes that cache line from the core that is writing.
 #pragma once
 
 #include <functional>
 #include <memory>
 
 #include "base/fd.h"
-
-struct ring_buffer;
 
 namespace dio::capture {
 
@@ -31,7 +30,10 @@ class Ring {
   Handler handler_;
   Fd waker_;
   Fd poller_;
-  std::shared_ptr<ring_buffer> buffer_;
+  std::shared_ptr<uint64_t> read_to_;  // shared with the kernel, as are the next two
+  std::shared_ptr<uint64_t> written_to_;
+  const char* data_ = nullptr;
+  uint64_t size_ = 0;
   uint64_t bytes_ = 0;
 };
 

@@ -53,6 +53,7 @@ void Spool::push_samples(std::vector<Sample>& samples, int64_t clock_offset_ns) 
 // The writer is idle for as long as the caller holds the lock.
 std::unique_lock<std::mutex> Spool::write_until(int64_t until_ns) {
   std::unique_lock lock(mutex_);
+  if (stopping_) return lock;  // nothing would write what has come since
   for (Queued& each : queue_) {
     if (store::first_entry_ns(each.block.header) <= until_ns && !std::exchange(each.awaited, true)) ++awaited_;
   }

@@ -19,11 +19,9 @@ TraceInfo renamed(TraceInfo info, const std::string& name) {
 }  // namespace
 
 EventFeed::EventFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, const std::string& name)
-    : options_(options),
-      trace_(trace),
-      client_(client),
-      encoder_(renamed(trace.info(), name)),
-      index_(events_index(name)) {}
+    : options_(options), trace_(trace), client_(client), index_(events_index(name)) {
+  while (slices_.size() < kSlices) slices_.push_back({JsonEncoder(renamed(trace.info(), name))});
+}
 
 void EventFeed::resume(const ResumePoint& point) {
   if (point.delivered > point.events || !trace_.skip(point.events)) return;
@@ -35,15 +33,20 @@ Result<bool> EventFeed::step() {
   const bool fresh = rest_.empty() && !trace_.caught_up();
   if (fresh) {
     DIO_ASSIGN(rest_, trace_.next());
+    unencoded_ = rest_;
+    current_ = 0;
+    for (Slice& slice : slices_) encode_next_in(slice);
   }
   const size_t before = rest_.size();
   for (uint64_t allowed = allowance(); !rest_.empty(); rest_ = rest_.subspan(1)) {
     const Event& event = rest_.front();
-    if (options_.keep && !options_.keep(event)) {
+    const std::string_view document = next_document();
+    if (document.empty()) {
       ++filtered_out_;
     } else {
       if (allowed-- == 0) break;
-      DIO_ASSIGN(const bool taken, submit(event));
+      make_document_id(id_, trace_.info().id, event.sequence);
+      DIO_ASSIGN(const bool taken, client_.try_submit(index_, id_, document));
       if (!taken) break;
       ++passed_.delivered;
       credit_ -= 1;
@@ -64,11 +67,33 @@ uint64_t EventFeed::allowance() {
   return static_cast<uint64_t>(std::clamp(room, 0.0, credit_));
 }
 
-Result<bool> EventFeed::submit(const Event& event) {
-  make_document_id(id_, trace_.info().id, event.sequence);
-  document_.clear();
-  encoder_.append(document_, event);
-  return client_.try_submit(index_, id_, document_);
+void EventFeed::encode_next_in(Slice& slice) {
+  constexpr size_t kEvents = 2048;
+  slice.events = unencoded_.first(std::min(kEvents, unencoded_.size()));
+  unencoded_ = unencoded_.subspan(slice.events.size());
+  // The filter need not be safe on other threads.
+  slice.ends.clear();
+  for (const Event& event : slice.events) slice.ends.push_back(!options_.keep || options_.keep(event) ? 1 : 0);
+  slice.encoded = std::async(slice.events.size() == kEvents ? std::launch::async : std::launch::deferred, [&slice] {
+    slice.documents.clear();
+    for (size_t index = 0; size_t& end : slice.ends) {
+      if (end != 0) slice.encoder.append(slice.documents, slice.events[index]);
+      end = slice.documents.size();
+      ++index;
+    }
+  });
+}
+
+std::string_view EventFeed::next_document() {
+  if (rest_.data() == std::to_address(slices_[current_].events.end())) {
+    encode_next_in(slices_[current_]);
+    current_ = (current_ + 1) % kSlices;
+  }
+  Slice& slice = slices_[current_];
+  if (slice.encoded.valid()) slice.encoded.get();
+  const auto index = static_cast<size_t>(rest_.data() - slice.events.data());
+  const size_t begin = index == 0 ? 0 : slice.ends[index - 1];
+  return std::string_view(slice.documents).substr(begin, slice.ends[index] - begin);
 }
 
 // The point stays before a gap or a rejection, so that a later export tries those events again and counts them.

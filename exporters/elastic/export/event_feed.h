@@ -4,8 +4,10 @@
 #include <chrono>
 #include <cstdint>
 #include <deque>
+#include <future>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "elastic/export/export.h"
 #include "elastic/export/follower.h"
@@ -37,17 +39,29 @@ class EventFeed {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // The documents of some of a block's events, which another thread makes while earlier ones are sent.
+  struct Slice {
+    JsonEncoder encoder;
+    std::span<const Event> events;
+    std::string documents;
+    std::vector<size_t> ends;  // of each event's document, which is empty if the filter leaves it out
+    std::future<void> encoded;
+  };
+  static constexpr size_t kSlices = 3;
+
+  void encode_next_in(Slice& slice);
+  std::string_view next_document();
   uint64_t allowance();
-  Result<bool> submit(const Event& event);
 
   const ExportOptions& options_;
   Follower& trace_;
   bulk::Client& client_;
-  JsonEncoder encoder_;
   std::string index_;
   std::string id_;
-  std::string document_;
   std::span<const Event> rest_;
+  std::span<const Event> unencoded_;  // the end of that
+  std::deque<Slice> slices_;
+  size_t current_ = 0;
   uint64_t filtered_out_ = 0;
 
   double credit_ = 1;  // documents that the rate allows now

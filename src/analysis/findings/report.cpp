@@ -52,7 +52,7 @@ class Analyzer {
       for (Detector* detector : by_action[static_cast<size_t>(step.action)]) detector->see(step);
       state_.apply(step);
       count_blind_spots(step);
-      if (step.action == Action::sync) programs_that_sync_[slot_of(kind_of(event))] = true;
+      if (step.action == Action::sync) programs_that_sync_[slot_of(step.kind)] = true;
     }
   }
 
@@ -190,14 +190,19 @@ Result<Report> make_report(EventSource& source, const ReportOptions& options) {
 Result<EvidenceLines> describe_evidence(EventSource& source, const Report& report,
                                         const std::function<std::string(const Event&)>& describe) {
   std::vector<uint64_t> wanted;
+  std::vector<int64_t> times;
   for (const Finding& finding : report.findings) {
-    for (const EventRef& event : finding.evidence) wanted.push_back(event.sequence);
+    for (const EventRef& event : finding.evidence) {
+      wanted.push_back(event.sequence);
+      times.push_back(event.time_ns);
+    }
   }
   std::ranges::sort(wanted);
+  std::ranges::sort(times);
   EvidenceLines lines;
   if (wanted.empty()) return lines;
   std::mutex lock;
-  DIO_TRY(source.whole().each_batch([&](size_t, const EventBatch& batch) {
+  DIO_TRY(source.whole().each_batch_at(times, [&](size_t, const EventBatch& batch) {
     for (const Event& event : batch.events) {
       if (!std::ranges::binary_search(wanted, event.sequence)) continue;
       const std::scoped_lock held(lock);

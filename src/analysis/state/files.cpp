@@ -57,8 +57,9 @@ bool FileState::is_emptied_by(const Step& step) const {
 }
 
 std::optional<bool> StateModel::exists(uint64_t path) const {
-  const Lookup& lookup = lookups_[path % lookups_.size()];
-  return lookup.path == path ? std::optional(lookup.exists) : std::nullopt;
+  const auto& set = lookups_[path % lookups_.size()];
+  const auto* found = std::ranges::find(set, path, &Lookup::path);
+  return found != set.end() ? std::optional(found->exists) : std::nullopt;
 }
 
 int64_t StateModel::synced_ns(uint64_t directory) const {
@@ -119,7 +120,9 @@ FileState* StateModel::file_at(const Step& step, const File* file) {
 void StateModel::apply_to_names(const Step& step) {
   const auto note = [&](std::string_view path, bool found) {
     const uint64_t key = path_key(step, path);
-    lookups_[key % lookups_.size()] = {key, found};
+    auto& set = lookups_[key % lookups_.size()];
+    std::shift_right(set.begin(), std::ranges::find(set.begin(), set.end() - 1, key, &Lookup::path) + 1, 1);
+    set[0] = {key, found};
   };
   const auto bind = [&](std::string_view path, FileState* file) {
     if (file == nullptr) return tags_.erase(path_key(step, path));
@@ -204,7 +207,7 @@ void StateModel::note_reader(const Step& step) {
   auto& readers = file_->readers;
   if (readers[0].pid != pid) {
     auto* reader = std::ranges::find(readers.begin(), readers.end() - 1, pid, &FileState::Reader::pid);
-    *reader = {pid, program_of(kind_of(*step.event))};
+    *reader = {pid, program_of(step.kind)};
     std::rotate(readers.begin(), reader, reader + 1);
   }
   readers[0].last_ns = step.event->time_ns;

@@ -163,7 +163,7 @@ class StateModel {
   RecentTable<uint64_t> tags_;    // by path_key, since rename and unlink name only a path
   RecentTable<int64_t> synced_;   // when each directory last was, by path_key
   // A program looks a name up shortly before it acts on it, so a later lookup may take the slot.
-  std::vector<Lookup> lookups_{8192};
+  std::vector<std::array<Lookup, 4>> lookups_{2048};       // each has its latest first
   RecentTable<ProcessState, size_t{48} << 20> processes_;  // by pid, with their descriptors
   TopTable<uint64_t, ThreadState> threads_{kMaxThreads};   // by pid and tid
   EventRef last_sync_all_;

@@ -65,6 +65,7 @@ size_t steps_of(const Event& event, std::array<Step, 2>& steps) {
       .time_ns = event.has(Event::kUnfinished) ? 0 : working_time(event),
       .cpu_wait_ns = has_waits(event) ? waits_of(event).total(Resource::cpu) : 0,
       .open_flags = call.action == Action::open ? open_flags_of(event) : 0,
+      .kind = kind_of(event),
       .action = call.action == Action::copy ? Action::read : call.action,
       .ok = unseen ||
             (event.has(Event::kHasResult) && !event.failed() && !event.restarted() && !event.has(Event::kNotRun)),

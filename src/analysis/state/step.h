@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <optional>
 #include <string>
 
@@ -13,8 +14,15 @@ namespace dio {
 
 // The same for calls of one name, by processes of one name, that all failed or all did not.
 inline uint32_t kind_of(const Event& event) {
-  uint64_t name = event.thread->process_name.size();
-  for (const char each : event.thread->process_name) name = name * 31 + static_cast<uint8_t>(each);
+  const std::string_view text = event.thread->process_name;
+  std::array<uint64_t, 2> words{};
+  if (text.size() >= 8) {
+    std::memcpy(words.data(), text.data(), 8);
+    std::memcpy(&words[1], &text[text.size() - 8], 8);
+  } else {
+    for (const char each : text) words[0] = words[0] << 8 | static_cast<uint8_t>(each);
+  }
+  const uint64_t name = (words[0] * 0x9e3779b97f4a7c15 + words[1]) * 0x9e3779b97f4a7c15 >> 44;
   return static_cast<uint32_t>(name << 12) | uint32_t{event.call->id} << 1 | (event.failed() ? 1 : 0);
 }
 
@@ -56,6 +64,7 @@ struct Step {
   uint64_t time_ns = 0;      // that the call took; 0 in an event's second step, so that sums count it once
   uint64_t cpu_wait_ns = 0;  // the part of its time that it was only waiting for a CPU
   uint64_t open_flags = 0;   // of an open, including those that creat implies
+  uint32_t kind = 0;         // kind_of the event
   Action action = Action::other;
   bool ok = false;
   bool has_offset = false;  // and it is certain
@@ -71,7 +80,7 @@ struct Step {
   const ThreadState* thread_state = nullptr;  // set if it is selected, and on storage or has a `file_state`
 
   const Thread& thread() const { return *event->thread; }
-  EventRef ref() const { return {event->sequence, event->time_ns, selected, kind_of(*event)}; }
+  EventRef ref() const { return {event->sequence, event->time_ns, selected, kind}; }
   std::string_view path() const { return file != nullptr ? file->path : std::string_view(); }
   bool failed_with(int code) const { return event->ret == -code; }
   uint64_t own_ns() const { return time_ns - std::min(cpu_wait_ns, time_ns); }  // without waits for a CPU

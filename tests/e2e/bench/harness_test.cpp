@@ -65,12 +65,15 @@ TEST_F(Harness, EveryTracerAccountsForEveryPread) {
 
 TEST_F(Harness, EachWorkloadDoesTheOperationsAskedFor) {
   DIO_NEEDS(geteuid() == 0 && installed("fio") && installed("redis-server"), "root, fio and redis-server");
-  for (const std::string workload : {"pread-all", "bystander", "redis", "fio-psync", "fio-uring"}) {
+  for (const std::string workload : {"pread-all", "bystander", "redis", "fio-psync", "fio-uring", "device", "faults"}) {
     const auto figures = results({"-w", workload, "-t", "dio-trace", "-n", "4000", "-r", "1"});
     EXPECT_EQ(count_at(figures, "/operations"), 4000U) << workload;
     if (workload == "bystander") continue;
     EXPECT_GE(count_at(figures, "/tracers/1/events"), 4000U) << workload;
+    EXPECT_GT(double{figures.at_pointer("/tracers/1/cpu_ratio/median")}, 0) << workload;
   }
+  EXPECT_THAT(run(command({"-c", "uring", "-n", "8000", "-r", "1"})).out,
+              ContainsRegex("io_uring read.*[0-9]x, 1 round"));
 }
 
 TEST_F(Harness, TakesACommandOfTheUsersOwn) {
@@ -84,12 +87,14 @@ TEST_F(Harness, TakesACommandOfTheUsersOwn) {
 
 TEST_F(Harness, ChecksGiveAVerdictForEachTarget) {
   DIO_NEEDS(geteuid() == 0, "root");
-  const Finished finished = run(command({"-c", "flood,memory,stacks,start,summary,sink", "-n", "300", "-r", "1"}));
+  const Finished finished =
+      run(command({"-c", "flood,memory,stacks,start,summary,order,paths,sink", "-n", "300", "-r", "1"}));
   ASSERT_EQ(finished.status, 0) << finished.err;
   for (const char* line :
        {"met +every core.* 0 lost of", "ten times the events.*MiB, then", "ten times the files",
         "CPU on redis.* [0-9.]+% over", "ten times the processes", "bytes that stacks add", "undecided +record -- true",
-        "undecided +summary", "undecided +export to a sink", "ns with libcurl"}) {
+        "undecided +summary", "report's rate.* [0-9.]+x", "memory of query on cpus.* [0-9.]+x",
+        "html on 3,000 paths.* MiB", "undecided +export to a sink", "ns with libcurl"}) {
     EXPECT_THAT(finished.out, ContainsRegex(line));
   }
   EXPECT_THAT(run(command({"-c", "backend"})).err, HasSubstr("--es URL"));

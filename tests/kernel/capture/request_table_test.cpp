@@ -184,6 +184,23 @@ TEST_F(RequestTable, EveryIoUringOpcodeHasItsNameAndArguments) {
   }
 }
 
+TEST_F(RequestTable, KeepsMoreRequestsInFlightThanItHasSlots) {
+  const unsigned count = in_guest() ? 3000 : 10'000;
+  const auto reads = trace([&] {
+                       Uring ring(64, {.cq_entries = 16384, .flags = IORING_SETUP_CQSIZE});
+                       std::array<int, 2> ends{};
+                       ok(pipe(ends.data()));
+                       char byte = 0;
+                       for (unsigned index = 0; index < count; ++index)
+                         io_uring_prep_read(ring.next(), ends[0], &byte, 1, 0);
+                       ring.submit();
+                       close(ends[1]);
+                       ring.finish(count);
+                     }).where("dio.source", "io_uring");
+  EXPECT_EQ(reads.size(), count);
+  EXPECT_EQ(reads.where("dio.ret", "0").size(), count);
+}
+
 TEST_F(RequestTable, EveryAioOpcodeIsAnEventOnceReapedByAnyThread) {
   Props props(dir);
   const Documents events =

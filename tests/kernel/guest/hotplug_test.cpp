@@ -39,7 +39,6 @@ TEST_F(Cpus, ThatComeOnlineLaterAreHeardWithoutARingForEachPossibleOne) {
   put_file(cpus + "cpu101/online", "1");
   mark_on(101, "new");
   put_file(cpus + "cpu101/online", "0");
-  // Its ring's consumer is pinned to it.
   put_file(cpus + "cpu1/online", "0");
   mark_on(0, "alone");
   put_file(cpus + "cpu1/online", "1");

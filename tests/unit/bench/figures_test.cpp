@@ -62,10 +62,10 @@ TEST(Targets, AreUndecidedWhileTheIntervalHoldsTheBound) {
     EXPECT_EQ(tracers_undecided("pread", series).empty(), name != "undecided");
     return name;
   };
-  EXPECT_EQ(outcome({300, 300, 300}), "undecided");
-  EXPECT_EQ(outcome({300, 310, 320, 330, 340, 390}), "met");
-  EXPECT_EQ(outcome({300, 310, 320, 330, 340, 410}), "undecided");
-  EXPECT_EQ(outcome({410, 420, 430, 440, 450, 900}), "missed");
+  EXPECT_EQ(outcome({200, 200, 200}), "undecided");
+  EXPECT_EQ(outcome({200, 210, 220, 230, 240, 270}), "met");
+  EXPECT_EQ(outcome({200, 210, 220, 230, 240, 290}), "undecided");
+  EXPECT_EQ(outcome({290, 420, 430, 440, 450, 900}), "missed");
 }
 
 TEST(Comparison, ScalesUpASlowTracersShorterRun) {
@@ -100,8 +100,8 @@ TEST(Report, LeavesOutWhatWasNotMeasured) {
 
 TEST(Report, TableHasARowForEachTracer) {
   const std::string table = format_table(std::vector{compare(kWorkload, two_rounds())});
-  EXPECT_THAT(table, ContainsRegex("none +2 +150 ns +1.00x +1.00 to 1.00 +\\+0 ns( +-){6}\n"));
-  EXPECT_THAT(table, ContainsRegex("t +2 +550 ns +3.50x +3.00 to 4.00 +\\+40 ns +- +- +17 +3 "));
+  EXPECT_THAT(table, ContainsRegex("none +2 +150 ns +1.00x +1.00 to 1.00 +- +\\+0 ns( +-){6}\n"));
+  EXPECT_THAT(table, ContainsRegex("t +2 +550 ns +3.50x +3.00 to 4.00 +- +\\+40 ns +- +- +17 +3 "));
 }
 
 TEST(Workloads, OutputWithoutAUsableTimeIsRefused) {

@@ -74,6 +74,31 @@ TEST_F(Trace, ReadsInTimeOrderHoweverBlocksOverlap) {
   }
 }
 
+// The first has a long call now and then, and the second all its blocks open at once.
+TEST_F(Trace, ReadsLargeBlocksInTimeOrderThroughPackedPieces) {
+  constexpr size_t kPerBlock = 2500;
+  const auto pool = make.random_events(500);
+  for (const size_t cpus : {1, 45}) {
+    std::vector<Event> events(std::max<size_t>(cpus, 8) * kPerBlock);
+    for (size_t at = 0; at < events.size(); ++at) {
+      const size_t turn = cpus == 1 ? at : at % kPerBlock * cpus + at / kPerBlock;
+      events[at] = pool[make.below(pool.size())];
+      events[at].time_ns =
+          kSomeTime + static_cast<int64_t>(at % 7 == 0 && cpus == 1 ? make.below(100) : 100 + turn + make.below(50));
+    }
+    write_trace(path, events, kPerBlock);
+    std::ranges::sort(events, {}, [](const Event& event) { return std::pair(event.time_ns, event.sequence); });
+    size_t seen = 0;
+    must(must(TraceReader::open(path)).each_in_time_order([&](const Event& event) {
+      const bool is_right =
+          event.sequence == events[seen].sequence && (seen % 11 != 0 || dump({&event, 1}) == dump({&events[seen], 1}));
+      seen += is_right ? 1 : 0;
+      return is_right;
+    }));
+    EXPECT_EQ(seen, events.size()) << cpus;
+  }
+}
+
 // Once each block has given its first event the file is emptied, so only the blocks that are held give their second.
 TEST_F(Trace, HoldsOnlySoManyOverlappingBlocks) {
   const auto count_held = [&](size_t blocks) {

@@ -4,7 +4,9 @@
 #include <deque>
 
 #include "analysis/explore/file/grouper.h"
+#include "analysis/explore/file/spill.h"
 #include "base/errors.h"
+#include "store/bytes.h"
 
 namespace dio::explore {
 namespace {
@@ -19,18 +21,14 @@ struct RankedTable {
   ByHash<uint32_t> rows;  // by a Grouper's key
 };
 
-// The groups whose keys end in certain bits.
-struct Partition {
-  uint64_t mask = 0;
-  uint64_t bits = 0;
-};
-
 // One worker's groups.
 struct alignas(64) Groups {
   struct Name {
     uint64_t key = 0;
     std::span<const std::string_view> values;
   };
+
+  using Words = std::array<uint64_t, sizeof(Figures) / sizeof(uint64_t)>;
 
   explicit Groups(const Aggregation& aggregation) : grouper(aggregation) {}
 
@@ -42,16 +40,59 @@ struct alignas(64) Groups {
   }
 
   // Copies, since the block and its dictionary may be gone before the pass ends.
-  std::span<const std::string_view> copy_values(std::span<const Dimension> dimensions, size_t event, uint64_t file) {
+  template <class Text>
+  std::span<const std::string_view> copy_values(size_t count, Text text_at) {
     std::pmr::polymorphic_allocator<> allocator(&memory);
-    auto* const values = allocator.allocate_object<std::string_view>(dimensions.size());
-    for (size_t index = 0; index < dimensions.size(); ++index) {
-      const std::string_view text = grouper.value_of(dimensions[index], event, file);
+    auto* const values = allocator.allocate_object<std::string_view>(count);
+    for (size_t index = 0; index < count; ++index) {
+      const std::string_view text = text_at(index);
       char* const copy = allocator.allocate_object<char>(text.size());
       bytes += text.size();
       std::construct_at(values + index, copy, text.copy(copy, text.size()));
     }
-    return {values, dimensions.size()};
+    return {values, count};
+  }
+
+  void clear() {
+    indexes.clear();
+    names.clear();
+    figures.clear();
+    repeated.clear();
+    memory.release();
+    bytes = 0;
+  }
+
+  void move_to(Spill& spill) {
+    std::vector<std::vector<uint32_t>> partitions(Spill::kPartitions);
+    for (uint32_t index = 0; const Name& name : names) partitions[name.key % Spill::kPartitions].push_back(index++);
+    store::ByteWriter out;
+    for (size_t partition = 0; partition < partitions.size(); ++partition, out.cut_to(0)) {
+      for (const uint32_t index : partitions[partition]) {
+        const auto share = repeated.find(names[index].key);
+        out.number(names[index].key);
+        for (const Figures& each : {figures[index], share != repeated.end() ? share->second : Figures()}) {
+          for (const uint64_t word : std::bit_cast<Words>(each)) out.number(word);
+        }
+        for (const std::string_view value : names[index].values) out.text(value);
+      }
+      spill.append(partition, out.view());
+    }
+    clear();
+  }
+
+  // Each has `count` values.
+  void merge(std::string_view spilled, size_t count) {
+    for (store::ByteReader in(spilled); !in.done();) {
+      const uint64_t key = in.number();
+      std::array<Words, 2> words;
+      for (Words& each : words) std::ranges::generate(each, [&] { return in.number(); });
+      const auto found = indexes.find(key);
+      const auto next_text = [&](size_t) { return in.text(); };
+      for (size_t index = 0; found != indexes.end() && index < count; ++index) in.text();
+      const uint32_t own = found != indexes.end() ? found->second : append({key, copy_values(count, next_text)});
+      figures[own].merge(std::bit_cast<Figures>(words[0]));
+      if (words[1] != Words()) repeated[key].merge(std::bit_cast<Figures>(words[1]));
+    }
   }
 
   void merge(const Groups& other) {
@@ -72,20 +113,13 @@ struct alignas(64) Groups {
   size_t bytes = 0;
 };
 
-// When there are more groups than fit, it takes a partition of them in each of several passes.
+// When there are more groups than fit, they go to a temporary file, and are ranked a partition at a time.
 class Ranker {
  public:
   Ranker(Scan& scan, const Aggregation& aggregation) : scan_(scan), asked_(aggregation) {}
 
   Result<RankedTable> run() {
-    for (std::vector<Partition> partitions(1); !partitions.empty();) {
-      const Partition partition = partitions.back();
-      partitions.pop_back();
-      DIO_TRY(count(partition));
-      for (uint64_t part = 0; full_ && part < 4; ++part) {
-        partitions.push_back({partition.mask << 2 | 3, partition.bits + part * (partition.mask + 1)});
-      }
-    }
+    DIO_TRY(count());
     RankedTable ranked{{.total = {.figures = total_}, .more = groups_ > asked_.limit}, {}};
     for (auto& [key, row] : best_) {
       ranked.rows[key] = static_cast<uint32_t>(ranked.table.rows.size());
@@ -95,34 +129,36 @@ class Ranker {
   }
 
  private:
-  // Sets `full_` if the partition has too many groups.
-  Result<> count(Partition partition) {
+  Result<> count() {
     std::deque<Groups> workers;
     while (workers.size() < scan_.workers()) workers.emplace_back(asked_);
-    full_ = false;
-    DIO_TRY(scan_.run(
-        asked_.selection, [&](const Scan::Batch& batch) { add(batch, partition, workers[batch.worker]); },
-        [&](size_t, const BlockInfo&) { return full_.load(); }));
-    if (full_) return {};
-    for (size_t worker = 1; worker < workers.size(); ++worker) workers[0].merge(workers[worker]);
-    keep_best(workers[0]);
+    DIO_TRY(scan_.run(asked_.selection, [&](const Scan::Batch& batch) { add(batch, workers[batch.worker]); }));
+    Groups& all = workers[0];
+    if (spill_.empty()) {
+      for (size_t worker = 1; worker < workers.size(); ++worker) all.merge(workers[worker]);
+      keep_best(all);
+      return {};
+    }
+    for (Groups& groups : workers) groups.move_to(spill_);
+    for (size_t partition = 0; partition < Spill::kPartitions; ++partition, all.clear()) {
+      DIO_TRY(spill_.each(partition, [&](std::string_view spilled) { all.merge(spilled, asked_.group.size()); }));
+      keep_best(all);
+    }
     return {};
   }
 
-  void add(const Scan::Batch& batch, Partition partition, Groups& groups) {
-    const size_t max_bytes = std::max(scan_.worker_bytes(), kMinTableBytes);
+  void add(const Scan::Batch& batch, Groups& groups) {
+    if (groups.bytes > std::max(scan_.worker_bytes(), kMinTableBytes)) groups.move_to(spill_);
     const auto find = [&](uint64_t key, size_t event, uint64_t file) {
-      if ((key & partition.mask) != partition.bits) return kNoGroup;
       if (const auto found = groups.indexes.find(key); found != groups.indexes.end()) return found->second;
-      if (groups.bytes <= max_bytes) return groups.append({key, groups.copy_values(asked_.group, event, file)});
-      full_ = true;
-      return kNoGroup;
+      const auto value_at = [&](size_t index) { return groups.grouper.value_of(asked_.group[index], event, file); };
+      return groups.append({key, groups.copy_values(asked_.group.size(), value_at)});
     };
     groups.grouper.start(batch.block);
     for (const TwoFileCall& call : batch.two_file_calls) {
       groups.grouper.credit(call, [&](uint64_t key, uint64_t file, const Figures& share, bool repeated) {
         const uint32_t group = find(key, call.event, file);
-        if (group != kNoGroup) (repeated ? groups.repeated[key] : groups.figures[group]).merge(share);
+        (repeated ? groups.repeated[key] : groups.figures[group]).merge(share);
       });
     }
     if (const auto only = groups.grouper.only_scope(); only && batch.block.sums[*only].events == batch.picks.size()) {
@@ -130,7 +166,7 @@ class Ranker {
       for (size_t index = 0; const uint32_t group : groups.grouper.groups(sums.examples, groups.indexes, find)) {
         Figures entry = sums.figures[index++];
         if (!asked_.offsets) entry.max_offset = 0;
-        if (group != kNoGroup) groups.figures[group].merge(entry);
+        groups.figures[group].merge(entry);
       }
       return;
     }
@@ -138,7 +174,7 @@ class Ranker {
     const Adder adder(batch.block, asked_.offsets);
     Figures* const figures = groups.figures.data();
     for (size_t index = 0; index < found.size(); ++index) {
-      if (found[index] != kNoGroup) adder.add(figures[found[index]], batch.picks[index]);
+      adder.add(figures[found[index]], batch.picks[index]);
     }
   }
 
@@ -165,7 +201,7 @@ class Ranker {
 
   Scan& scan_;
   const Aggregation& asked_;
-  std::atomic<bool> full_ = false;
+  Spill spill_;
   Figures total_;
   size_t groups_ = 0;
   std::vector<std::pair<uint64_t, Row>> best_;

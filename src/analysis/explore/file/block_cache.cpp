@@ -66,7 +66,8 @@ std::shared_ptr<const BlockCache::Slots> BlockCache::slots() {
 // A full dictionary goes with the last block that uses it, so a trace with ever new names takes no more than another.
 std::shared_ptr<Dictionary> BlockCache::dictionary() {
   const std::scoped_lock lock(mutex_);
-  if (!dictionary_ || dictionary_->bytes() > dictionary_budget_) dictionary_ = std::make_shared<Dictionary>(used_);
+  if (!dictionary_ || (names_used_ > names_budget_ && dictionary_->bytes() > names_budget_ / 16))
+    dictionary_ = std::make_shared<Dictionary>(names_used_);
   return dictionary_;
 }
 
@@ -78,7 +79,7 @@ void BlockCache::make_room(const Selection& selection) {
     if (lock && !slot->kept_ && overlaps(slot->info, selection)) needed += slot->info.events * kUsualEventBytes;
   }
   for (const auto& slot : *all) {
-    if (needed == 0 || used_ + needed <= budget_) return;
+    if (needed == 0 || (used_ + needed <= budget_ && names_used_ <= names_budget_)) return;
     const std::unique_lock lock(slot->mutex_, std::try_to_lock);
     if (lock && !overlaps(slot->info, selection)) slot->kept_.reset();
   }
@@ -101,11 +102,12 @@ Result<std::shared_ptr<const PackedBlock>> BlockCache::packed(Slot& slot, Block&
                                                 });
   slot.in_use_ = made;
   used_ += made->bytes();
-  if (used_ <= budget_) {
+  const bool names_fit = names_used_ <= names_budget_;
+  if (used_ <= budget_ && names_fit) {
     slot.kept_ = made;
   } else if (!passing_.empty()) {
     const std::scoped_lock passing_lock(mutex_);
-    passing_[passed_++ % passing_.size()] = made;
+    passing_[passed_++ % (names_fit ? passing_.size() : std::min<size_t>(passing_.size(), 2))] = made;
   }
   return made;
 }

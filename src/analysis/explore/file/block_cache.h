@@ -45,8 +45,10 @@ class BlockCache {
   std::shared_ptr<Dictionary> dictionary();
 
   const size_t budget_;
-  const size_t dictionary_budget_ = budget_ / 4;
-  std::atomic<size_t> used_ = 0;  // by all blocks and dictionaries that are alive
+  const size_t names_budget_ = budget_ / 10;
+  // These count what is alive.
+  std::atomic<size_t> used_ = 0;        // by blocks
+  std::atomic<size_t> names_used_ = 0;  // by dictionaries
   std::shared_mutex reader_mutex_;
   TraceReader reader_;
   std::atomic<bool> ended_;

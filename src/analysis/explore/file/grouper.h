@@ -5,8 +5,6 @@
 
 namespace dio::explore {
 
-inline constexpr uint32_t kNoGroup = UINT32_MAX;
-
 class Grouper {
  public:
   explicit Grouper(const Aggregation& aggregation) : asked_(aggregation) {
@@ -89,7 +87,7 @@ class Grouper {
   }
 
  private:
-  static constexpr uint32_t kUnknown = kNoGroup - 1;
+  static constexpr uint32_t kUnknown = UINT32_MAX;
   static constexpr uint64_t kNoOffset = 0x9e3779b97f4a7c15;  // as far from any real offset's hash as another hash is
 
   struct Part {

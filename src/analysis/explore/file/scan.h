@@ -30,7 +30,7 @@ class Scan {
 
   size_t workers() const { return buffers_.size(); }
   // What a worker may take for its tables.
-  size_t worker_bytes() const { return cache_.budget() / 8; }
+  size_t worker_bytes() const { return cache_.budget() / 16; }
   // Whether a block was gone when its turn came.
   bool missed_some() const { return missed_some_; }
 

@@ -42,7 +42,7 @@ class FailedCalls final : public Detector {
     if (cause == kCauses.end() && event.find(Arg::alignment) == nullptr) return;
     if (is_within(step.path(), "/proc") || is_within(step.path(), "/sys")) return;
     Failures& failures =
-        failures_.get(key_of(kind_of(event), static_cast<uint64_t>(event.ret)), step.path().size() + kNameBytes);
+        failures_.get(key_of(step.kind, static_cast<uint64_t>(event.ret)), step.path().size() + kNameBytes);
     if (failures.calls.count == 0)
       failures = {.call = event.call->name,
                   .error = event.ret,

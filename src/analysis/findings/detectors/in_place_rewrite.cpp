@@ -22,7 +22,7 @@ class InPlaceRewrite final : public Detector {
     if (step.action != Action::read) return;
     if (step.bytes != 0) {
       // It was only waiting for the first output.
-      if (file->miss && !file->reader_knew_contents && program_of(file->miss.kind) == program_of(kind_of(*step.event)))
+      if (file->miss && !file->reader_knew_contents && program_of(file->miss.kind) == program_of(step.kind))
         file->miss = {};
     } else if (!file->miss && state.size == 0 && step.offset == 0 && step.descriptor != nullptr &&
                step.descriptor->opened && (step.descriptor->flags & O_ACCMODE) == O_RDONLY &&

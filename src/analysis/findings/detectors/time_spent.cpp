@@ -140,44 +140,53 @@ class TimeSpent final : public Detector {
     std::array<Call, 251> by_call;
     stats::DistinctCount paths;
     TopTable<std::string, Time> directories{4096};
-    // Most calls are on the file of the one before, so its time goes into the tables only when another comes.
+    // Most calls are on the file of the one before, or at least in its directory, which spares the table.
     std::string path;
-    size_t directory_size = 0;
-    uint64_t pending_ns = 0;
-    TopTable<std::string, Time> files{16};
+    std::string directory;
+    uint64_t pending_ns = 0;  // of that directory
+    // A majority vote by time. `lead_ns` is at most the file's time.
+    std::string main_file;
+    uint64_t lead_ns = 0;
+    bool is_on_main_file = false;
 
     void settle() {
-      if (path.empty()) return;
-      directories[path.substr(0, directory_size)].merge({pending_ns});
-      files[path].merge({std::exchange(pending_ns, 0)});
+      if (!directory.empty()) directories[directory].merge({std::exchange(pending_ns, 0)});
     }
   };
 
   // When there are too many programs, a new one takes the place of the one that has cost least.
   Cost* cost_of(const Step& step, Activity activity) {
-    const uint64_t key = key_of(program_of(kind_of(*step.event)), static_cast<uint64_t>(activity));
-    if (const auto known = costs_.find(key); known != costs_.end()) return known->second.get();
+    const uint64_t key = uint64_t{program_of(step.kind)} << 8 | (1 + static_cast<uint64_t>(activity));
+    if (std::exchange(last_key_, key) == key) return last_cost_;
+    if (const auto known = costs_.find(key); known != costs_.end()) return last_cost_ = known->second.get();
     if (costs_.size() == kMaxCosts)
       costs_.erase(std::ranges::min_element(costs_, {}, [](const auto& entry) { return entry.second->time_ns; }));
-    return (costs_[key] = std::make_unique<Cost>(Cost{std::string(step.thread().process_name), activity})).get();
+    return last_cost_ =
+               (costs_[key] = std::make_unique<Cost>(Cost{std::string(step.thread().process_name), activity})).get();
   }
 
   static void add_to_path(Cost& cost, const Step& step, uint64_t time_ns) {
     if (cost.path != step.path()) {
-      cost.settle();
       cost.path = step.path();
-      cost.directory_size = stats::directory_for(*step.file).size();
       cost.paths.add(key_of(cost.path));
+      cost.is_on_main_file = cost.path == cost.main_file;
+      if (const std::string_view directory = stats::directory_for(*step.file); directory != cost.directory) {
+        cost.settle();
+        cost.directory = directory;
+      }
     }
     add_capped(cost.pending_ns, time_ns);
+    if (cost.is_on_main_file) return add_capped(cost.lead_ns, time_ns);
+    cost.is_on_main_file = time_ns > cost.lead_ns;
+    cost.lead_ns = cost.is_on_main_file ? time_ns - cost.lead_ns : cost.lead_ns - time_ns;
+    if (cost.is_on_main_file) cost.main_file = cost.path;
   }
 
   void judge(Cost cost) {
     cost.settle();
     stats::DirectoryTree<Time> tree;
     for (const auto& [directory, time] : cost.directories.top(cost.directories.size())) tree.add(directory, time);
-    const auto file = cost.files.top(1);
-    const bool is_one_file = !file.empty() && file[0].second.ns > cost.time_ns / 10 * 9;
+    const bool is_one_file = cost.lead_ns > cost.time_ns / 10 * 8;
     const Call& call = *std::ranges::max_element(cost.by_call, {}, &Call::time_ns);
     cost.waits[Wait::cpu] = cost.waits[Wait::cpu_limit] = 0;
     const auto wait = cost.waits.total() >= cost.time_ns / 3 ? cost.waits.main() : std::nullopt;
@@ -196,7 +205,7 @@ class TimeSpent final : public Detector {
     Finding finding{
         .severity =
             (is_held_up && cost.time_ns >= kSecond / 2) || commits_in_a_loop ? Severity::warning : Severity::info,
-        .path = is_one_file              ? file[0].first
+        .path = is_one_file              ? cost.main_file
                 : tree.bulk() != nullptr ? tree.bulk()->first
                                          : "",
         .message = fmt::format("{} spent {} {} {}, in {}. The {} calls took {} of that.", cost.program,
@@ -229,6 +238,8 @@ class TimeSpent final : public Detector {
   }
 
   HashMap<uint64_t, std::unique_ptr<Cost>> costs_;
+  uint64_t last_key_ = 0;
+  Cost* last_cost_ = nullptr;
 };
 
 }  // namespace
