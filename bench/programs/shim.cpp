@@ -11,6 +11,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <set>
 
 #include "base/clock.h"
 #include "base/fd.h"
@@ -20,19 +21,28 @@
 namespace dio {
 namespace {
 
-uint64_t field_of(const std::string& path, std::string_view name) {
+std::string text_of(const std::string& path) {
   const auto text = read_file(path, kMiB);
-  const size_t at = text ? text->find(name) : std::string::npos;
-  return at == std::string::npos ? 0 : std::strtoull(text->c_str() + at + name.size(), nullptr, 10);
+  return text ? *text : "";
 }
 
-// Resident memory has a ring buffer's pages twice, since it is mapped twice, and other BPF maps not at all.
+uint64_t number_after(std::string_view name, const std::string& text) {
+  const size_t at = text.find(name);
+  return at == std::string::npos ? 0 : std::strtoull(text.c_str() + at + name.size(), nullptr, 10);
+}
+
+uint64_t field_of(const std::string& path, std::string_view name) { return number_after(name, text_of(path)); }
+
+// Resident memory has the ring buffers, but not the other BPF maps. A map can have several descriptors.
 uint64_t peak_bytes_of(pid_t pid) {
   constexpr uint64_t kRingBuffer = 27;
   uint64_t bytes = field_of(fmt::format("/proc/{}/status", pid), "VmHWM:") * kKiB;
+  std::set<uint64_t> maps{0};
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fdinfo", pid), unreadable)) {
-    if (field_of(entry.path(), "map_type:") != kRingBuffer) bytes += field_of(entry.path(), "memlock:");
+    const auto info = text_of(entry.path());
+    if (number_after("map_type:", info) != kRingBuffer && maps.insert(number_after("map_id:", info)).second)
+      bytes += number_after("memlock:", info);
   }
   return bytes;
 }

@@ -168,7 +168,7 @@ INLINE bool sample_request(struct call* call, const struct identity* identity) {
   return settings.stacks && sample_sized(call, identity, (__u32)call->record.head.size);
 }
 
-// As it first sleeps, since its event is made when the registers have changed. It counts as a slow call.
+// As it first leaves the CPU, since its event is made when the registers have changed. It counts as a slow call.
 CHECKED_ONCE int sample_fault(struct fault* fault) {
   if (!settings.stacks || !fault) return false;
   const struct candidate candidate = {

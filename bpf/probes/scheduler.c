@@ -97,6 +97,7 @@ INLINE void leave_cpu(struct task_struct* task, struct task_state* state, bool p
   const struct request* request = request_in_worker(task, state, now);
   sleeper->in_fault = follows_faults() && (sleeps || (preempted && fault->pending)) && may_be_in_fault(fault, task) &&
                       follow_fault(fault, task, now);
+  if (sleeper->in_fault && !fault->switched) sample_fault(fault);
   sleeper->kind = DIO_RUNNABLE;
   sleeper->throttled = !sleeps && is_throttled(task);
   if (sleeps) {
@@ -104,7 +105,6 @@ INLINE void leave_cpu(struct task_struct* task, struct task_state* state, bool p
     sleeper->kind = sleeper->facts & DIO_IOWAIT || sleeper->in_fault ? DIO_IN_STORAGE : DIO_ASLEEP;
     if (sleeper->in_fault) {
       add_io_facts(sleeper, &fault->file, fault->began_ns);
-      if (!fault->switched) sample_fault(fault);
       if (!(sleeper->facts & (DIO_ON_LOCK | DIO_INTERRUPTIBLE))) fault->blocked = true;
     } else if (request) {
       note_sleep_in_call(sleeper, &request->call);

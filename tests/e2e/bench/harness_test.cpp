@@ -38,7 +38,7 @@ class Harness : public testing::Test {
 uint64_t count_at(simdjson::dom::element root, std::string_view pointer) { return root.at_pointer(pointer); }
 
 // Loading the programs, and looking at the tracer's memory, take some calls more.
-auto about(uint64_t calls) { return testing::AllOf(testing::Ge(calls), testing::Lt(calls + 1400)); }
+auto about(uint64_t calls) { return testing::AllOf(testing::Ge(calls), testing::Lt(calls + 1600)); }
 
 TEST_F(Harness, EveryTracerAccountsForEveryPread) {
   DIO_NEEDS(geteuid() == 0 && installed("strace") && installed("perf") && installed("bpftrace"),

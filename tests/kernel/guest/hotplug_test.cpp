@@ -1,5 +1,6 @@
 // CPUs that come and go.
 #include <filesystem>
+#include <set>
 
 #include "base/fd.h"
 #include "base/units.h"
@@ -13,9 +14,11 @@ class Cpus : public Guest {};
 // The sum of a figure over the BPF maps that a process holds, or over its ring buffers alone.
 uint64_t sum_over_maps(pid_t pid, const std::string& figure, bool rings_only) {
   uint64_t sum = 0;
+  std::set<std::string> seen;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/fdinfo")) {
     const auto info = read_file(entry.path());
     if (!info || info->find(rings_only ? "map_type:\t27\n" : "map_type:") == std::string::npos) continue;
+    if (!seen.insert(info->substr(info->find("map_id:"))).second) continue;
     // For a map that allocates as it goes, Linux 6.1 gives the most that it could ever take.
     if (info->find("map_flags:\t0x1\n") != std::string::npos) continue;
     sum += std::stoull(info->substr(info->find(figure + ":") + figure.size() + 1));
@@ -47,7 +50,7 @@ TEST_F(Cpus, ThatComeOnlineLaterAreHeardWithoutARingForEachPossibleOne) {
   const uint64_t ring_bytes = sum_over_maps(tracer_pid(), "max_entries", true);
   EXPECT_GE(ring_bytes, 32 * kMiB);
   EXPECT_LT(ring_bytes, 48 * kMiB);
-  EXPECT_LT(sum_over_maps(tracer_pid(), "memlock", false), 72 * kMiB);
+  EXPECT_LT(sum_over_maps(tracer_pid(), "memlock", false), 56 * kMiB);
   const Documents events = stop();
   EXPECT_EQ(event_of(events, "new")("dio.cpu"), "101");
   EXPECT_EQ(event_of(events, "alone")("dio.cpu"), "0");
