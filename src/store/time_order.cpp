@@ -124,7 +124,8 @@ class Merger {
   size_t count_long_calls(EventRun events) const {
     if (events.size() < kWorthAThread) return 0;
     const auto time_at = [&](size_t eighths) {
-      return static_cast<double>(events[(events.size() - 1) * eighths / 8]->time_ns);
+      const Event* event = events[(events.size() - 1) * eighths / 8];
+      return static_cast<double>(event->time_ns);
     };
     const double bulk_ns = time_at(4) - 3 * (time_at(7) - time_at(4));
     const auto bulk = std::ranges::partition_point(
