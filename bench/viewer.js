@@ -15,8 +15,8 @@ async function timed(name, step) {
   return result;
 }
 
-// Findings are left out: they come at the pace of `report`, and the rest of the page does not wait for them.
-const charts = 'section:not([aria-label="Findings"])';
+// The report is left out: it comes at the pace of `report`, and the rest of the page does not wait for it.
+const charts = 'section:not([aria-label="Verdict"], [aria-label="Findings"])';
 const browser = await launch();
 await (await browser.newPage()).close();
 for (let round = 0; round < Number(rounds); round++) {

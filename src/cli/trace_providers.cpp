@@ -1,13 +1,10 @@
 #include "cli/trace_providers.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/explore/file_explorer.h"
 #include "base/errors.h"
-#include "base/escape.h"
+#include "cli/file_provider.h"
 #include "cli/options/backend.h"
 #include "cli/options/findings.h"
 #include "cli/options/source.h"
@@ -21,57 +18,6 @@ namespace {
 
 using SharedExplorer = std::shared_ptr<explore::Explorer>;
 using viewer::TraceListing;
-
-// A file's name in the list is its path as it was typed.
-class FileProvider final : public viewer::TraceProvider {
- public:
-  explicit FileProvider(ReportOptions options) : options_(std::move(options)) {}
-
-  Result<> add(const std::string& path) {
-    if (find(path) != nullptr) return {};
-    DIO_ASSIGN(SharedExplorer explorer, explore::open_file(path));
-    Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file) return os_error(errno, "cannot open " + printable(path));
-    traces_.push_back({.path = path, .explorer = std::move(explorer), .file = std::move(file)});
-    return {};
-  }
-
-  bool remote() const override { return false; }
-
-  Result<std::vector<TraceListing>> list() override {
-    std::vector<TraceListing> listings;
-    for (const Trace& trace : traces_) {
-      DIO_ASSIGN(const explore::TraceState state, trace.explorer->state());
-      listings.push_back({trace.path, state.info.host, state.info.start_ns, state.health.events});
-    }
-    return listings;
-  }
-
-  Result<SharedExplorer> open(const std::string& name) override {
-    const Trace* trace = find(name);
-    return trace != nullptr ? trace->explorer : nullptr;
-  }
-
-  Result<Report> report(const std::string& name) override {
-    DIO_ASSIGN(const auto source, open_trace(store::path_of(find(name)->file)));
-    return make_report(*source, options_);
-  }
-
- private:
-  struct Trace {
-    std::string path;
-    SharedExplorer explorer;
-    Fd file;  // the explorer's trace, even after a new recording has taken the path
-  };
-
-  const Trace* find(const std::string& path) const {
-    const auto found = std::ranges::find(traces_, path, &Trace::path);
-    return found != traces_.end() ? &*found : nullptr;
-  }
-
-  ReportOptions options_;
-  std::vector<Trace> traces_;
-};
 
 // A client is for one thread, so each call opens its own.
 class BackendProvider final : public viewer::TraceProvider {
@@ -141,10 +87,7 @@ Result<std::unique_ptr<viewer::TraceProvider>> open_provider(const Settings& set
     DIO_TRY(provider->check());
     return std::unique_ptr<viewer::TraceProvider>(std::move(provider));
   }
-  auto provider = std::make_unique<FileProvider>(std::move(options));
-  DIO_TRY(provider->add(settings.trace_path()));
-  for (const std::string& path : operands) DIO_TRY(provider->add(path));
-  return std::unique_ptr<viewer::TraceProvider>(std::move(provider));
+  return provide_files(operands.empty() ? std::vector{settings.trace_path()} : operands, std::move(options));
 }
 
 }  // namespace dio::cli

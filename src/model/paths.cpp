@@ -32,4 +32,11 @@ std::string_view directory_of(std::string_view path) {
   return path.substr(0, slash == std::string_view::npos ? 0 : std::max<size_t>(slash, 1));
 }
 
+std::string_view cut_path(std::string_view path, size_t depth) {
+  if (depth == 0 || !path.starts_with('/')) return path;
+  size_t slash = 0;
+  for (; depth != 0 && slash != std::string_view::npos; --depth) slash = path.find('/', slash + 1);
+  return slash != std::string_view::npos ? path.substr(0, slash + 1) : path;
+}
+
 }  // namespace dio

@@ -20,4 +20,8 @@ bool is_within(std::string_view path, std::string_view tree);
 // "/data" for "/data/x", and "/" for "/data" and "/". Empty for text without a slash.
 std::string_view directory_of(std::string_view path);
 
+// A path's first `depth` components, with a final slash if it has more: "/data/" for "/data/x" and 1. Any other text,
+// and any path if `depth` is 0, stays whole.
+std::string_view cut_path(std::string_view path, size_t depth);
+
 }  // namespace dio

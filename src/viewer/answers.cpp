@@ -1,13 +1,17 @@
 #include "viewer/answers.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "analysis/explore/buckets.h"
+#include "analysis/stacks/flame_tree.h"
 #include "analysis/trace_facts.h"
 #include "base/clock.h"
 #include "base/errors.h"
 #include "formats/json.h"
 #include "formats/text.h"
 #include "model/names.h"
+#include "model/stacks.h"
 #include "viewer/query.h"
 
 namespace dio::viewer {
@@ -21,11 +25,61 @@ Json figures_json(const stats::Figures& figures) {
   const auto add = [&](std::string_view key, uint64_t value) { json.add(key, Json(value).only_if(value != 0)); };
   for (size_t i = 0; i < stats::kMetricNames.size(); ++i)
     add(stats::kMetricNames[i], figures.*stats::kMetricMembers[i]);
-  add("p50_ns", figures.p50_ns);
-  add("p90_ns", figures.p90_ns);
-  add("p99_ns", figures.p99_ns);
   add("max_offset", figures.max_offset);
   return json;
+}
+
+// Absent if there are none.
+Json waits_by_reason(const Waits& waits) {
+  Json json;
+  for (const WaitReason& reason : kWaitReasons)
+    json.add(reason.name(), Json(waits[reason.id]).only_if(waits[reason.id] != 0));
+  return json;
+}
+
+Json reason_json(const WaitReason& reason) {
+  return {{"name", reason.name()}, {"phrase", reason.phrase}, {"idle", reason.resource == Resource::elsewhere}};
+}
+
+class EventWriter {
+ public:
+  EventWriter(const TraceInfo& info, int64_t origin_ns) : documents_(info), lines_(info), origin_ns_(origin_ns) {}
+
+  Json write(const Event& event) {
+    std::string line;
+    std::string document;
+    lines_.append(line, event);
+    documents_.append(document, event);
+    return {{"time", event.time_ns - origin_ns_},
+            {"direction", name_of(event.transfer())},
+            {"line", line_json(line)},
+            {"document", Json::raw(std::move(document))}};
+  }
+
+ private:
+  JsonEncoder documents_;
+  TextEncoder lines_;
+  int64_t origin_ns_;
+};
+
+// Each box comes before those under it. It leaves out those that no zoom is likely to reach.
+// NOLINTNEXTLINE(misc-no-recursion): once for each level of a stack
+void add_boxes(Json& boxes, std::string_view name, const FlameNode& node, double start, size_t depth,
+               double min_width) {
+  constexpr auto kKinds = std::to_array<std::string_view>({"process", "program", "runtime", "unknown", "call", "wait"});
+  if (node.width < min_width) return;
+  boxes.push({{"name", name},
+              {"kind", kKinds[static_cast<size_t>(node.kind)]},
+              {"frame", node.frame != nullptr ? frame_json(*node.frame) : Json()},
+              {"depth", depth},
+              {"start", start},
+              {"width", node.width},
+              {"before", node.totals[0]},
+              {"value", node.totals[1]}});
+  for (const auto& [child_name, child] : node.children) {
+    add_boxes(boxes, child_name, child, start, depth + 1, min_width);
+    start += child.width;
+  }
 }
 
 Json change_json(const Change& row) {
@@ -46,19 +100,21 @@ int64_t origin_of(const explore::TraceState& state) {
   return state.info.start_ns != 0 ? state.info.start_ns : state.from_ns;
 }
 
-Json state_json(std::string_view name, const explore::TraceState& state, int64_t origin_ns) {
+Json state_json(std::string_view name, const explore::TraceState& state, int64_t origin_ns,
+                std::optional<uint64_t> duration_ns) {
   const TraceHealth& health = state.health;
-  // Charts need a range even where there are no events.
-  const bool has_range = state.to_ns > state.from_ns;
   Json json{{"name", name},
             {"trace", trace_json(state.info)},
             {"origin", format_timestamp(origin_ns)},
-            {"from", has_range ? state.from_ns - origin_ns : 0},
-            {"to", has_range ? state.to_ns - origin_ns : kSecond},
+            {"from", state.from_ns - origin_ns},
+            {"to", state.to_ns - origin_ns},
+            {"duration_ns", duration_ns.value_or(elapsed_ns(state.from_ns, state.to_ns))},
             {"events", health.events},
             {"complete", health.complete()},
             {"recording", health.recording},
             {"growing", state.growing},
+            {"rollups_only", state.rollups_only},
+            {"wait_reasons", Json::array(kWaitReasons, reason_json)},
             {"damage", Json::array(health.damage, line_json)},
             {"note", line_json(state.note).only_if(!state.note.empty())}};
   return json.merge(losses_json(health.lost));
@@ -66,10 +122,14 @@ Json state_json(std::string_view name, const explore::TraceState& state, int64_t
 
 Json table_json(const explore::Table& table, int64_t bucket_ns, int64_t origin_ns) {
   const auto bucket_json = [&](const explore::Bucket& bucket) -> Json {
-    return Json{{"from", bucket.from_ns - origin_ns}}.merge(figures_json(bucket.figures));
+    return Json{{"from", bucket.from_ns - origin_ns}}
+        .merge(figures_json(bucket.figures))
+        .add("waits", waits_by_reason(bucket.waits));
   };
   const auto row_json = [&](const explore::Row& row) {
     Json json = Json{{"key", Json::array(row.key)}}.merge(figures_json(row.figures));
+    json.add("waits", waits_by_reason(row.waits));
+    if (row.first_ns) json.add("first", *row.first_ns - origin_ns);
     if (bucket_ns != 0) json.add("series", Json::array(row.series, bucket_json));
     return json;
   };
@@ -89,23 +149,54 @@ Json comparison_json(const Comparison& comparison, size_t limit) {
           {"notes", Json::array(comparison.notes, line_json)}};
 }
 
+Json devices_json(std::span<const explore::DeviceSeries> devices, const explore::Aggregation& asked,
+                  int64_t origin_ns) {
+  const auto rounded = [](const std::vector<double>& values) {
+    return Json::array(values, [](double value) { return std::round(value); });
+  };
+  const auto user_json = [&](const explore::DeviceSeries::User& user) -> Json {
+    return {{"name", user.name}, {"bytes", rounded(user.bytes)}};
+  };
+  const auto series_json = [&](const explore::DeviceSeries& device) -> Json {
+    return {
+        {"name", device.name}, {"queue_ns", rounded(device.queue_ns)}, {"users", Json::array(device.users, user_json)}};
+  };
+  const int64_t from_ns =
+      asked.bucket_ns != 0 ? explore::Buckets(asked).start_of(0) : asked.selection.from_ns.value_or(0);
+  return {
+      {"from", from_ns - origin_ns}, {"bucket_ns", asked.bucket_ns}, {"devices", Json::array(devices, series_json)}};
+}
+
+Json flame_json(const Profile& profile, const Profile* before) {
+  constexpr double kMaxBoxesAcross = 5000;
+  const FlameNode root = flame_tree(profile, before);
+  Json boxes = Json::array();
+  add_boxes(boxes, "all", root, 0, 0, std::max(root.width / kMaxBoxesAcross, 1.0));
+  stats::StackCounts stacks = profile.counts;
+  if (before != nullptr) stacks.merge(before->counts);
+  return {{"boxes", boxes}, {"stacks", stacks_json(stacks)}, {"notes", Json::array(profile.runtime_flags)}};
+}
+
+Json story_json(const Explanation& story, const TraceInfo& info, int64_t origin_ns) {
+  EventWriter writer(info, origin_ns);
+  const auto fact_json = [&](const Fact& fact) -> Json {
+    const auto events = fact.label == kBlockerLabel ? story.blocker_calls.events() : std::span<const Event>();
+    return {{"label", fact.label},
+            {"text", fact.text},
+            {"events", Json::array(events, [&](const Event& event) { return writer.write(event); })}};
+  };
+  return {{"facts", Json::array(facts_of(story), fact_json)}};
+}
+
 Result<Json> page_json(explore::Explorer& explorer, const EventPage& page, const TraceInfo& info, int64_t origin_ns) {
-  JsonEncoder documents(info);
-  TextEncoder lines(info);
+  EventWriter writer(info, origin_ns);
   std::vector<Json> events;
   EventPage::Cursor last;
   bool more = false;
   const auto take = [&](const Event& event) {
     more = events.size() == page.limit;
     if (more) return;
-    std::string line;
-    std::string document;
-    lines.append(line, event);
-    documents.append(document, event);
-    events.push_back({{"time", event.time_ns - origin_ns},
-                      {"direction", name_of(event.transfer())},
-                      {"line", line_json(line)},
-                      {"document", Json::raw(std::move(document))}});
+    events.push_back(writer.write(event));
     last = cursor_at(event, page.order);
   };
 

@@ -97,6 +97,16 @@ Result<> read(std::string_view key, Element json, explore::Metric& metric) {
   return read_choice(key, json, stats::kMetricNames, metric);
 }
 
+Result<> read(std::string_view key, Element json, Measure& measure) {
+  return read_choice(key, json, kMeasureNames, measure);
+}
+
+Result<> read(std::string_view key, Element json, std::optional<Wait>& reason) {
+  std::array<std::string_view, kWaitReasons.size()> names;
+  std::ranges::transform(kWaitReasons, names.begin(), &WaitReason::name);
+  return read_choice(key, json, names, reason.emplace());
+}
+
 Result<> read(std::string_view key, Element json, EventPage::Order& order) {
   return read_choice(key, json, std::to_array<std::string_view>({"time", "latency"}), order);
 }
@@ -113,6 +123,7 @@ Result<> read(std::string_view key, Element json, std::optional<EventPage::Curso
 }
 
 Result<> read(std::string_view key, Element json, explore::Condition& condition);
+Result<> read(std::string_view key, Element json, explore::Rows& rows);
 Result<> read(std::string_view key, Element json, explore::Selection& selection);
 
 template <class T>
@@ -160,6 +171,10 @@ Result<> read(std::string_view key, Element json, explore::Condition& condition)
       {{"field", condition.dimension, kRequired}, {"values", condition.values, kRequired}, {"not", condition.negated}});
 }
 
+Result<> read(std::string_view key, Element json, explore::Rows& rows) {
+  return read_object(key, json, {{"group", rows.group, kRequired}, {"keys", rows.keys, kRequired}});
+}
+
 Result<> read(std::string_view key, Element json, explore::Selection& selection) {
   Typed part{selection.path_contains};
   return read_object(key, json,
@@ -169,20 +184,29 @@ Result<> read(std::string_view key, Element json, explore::Selection& selection)
                       {"path_within", selection.path_within},
                       {"path_contains", part},
                       {"min_latency_ns", selection.min_latency_ns},
-                      {"sequences", selection.sequences}});
+                      {"sequences", selection.sequences},
+                      {"file", selection.file},
+                      {"except", selection.except},
+                      {"waited", selection.waited},
+                      {"offset_from", selection.offset_from},
+                      {"offset_to", selection.offset_to}});
 }
 
-template <class Question>
-Result<> read_query(std::string_view body, Query<Question>& query, std::vector<Member> members) {
+Result<> read_body(std::string_view body, const std::vector<Member>& members) {
   simdjson::dom::parser parser;
   Element json;
   if (const auto problem = parser.parse(simdjson::padded_string(body)).get(json)) {
     return refusal(fmt::format("the query is not JSON: {}", simdjson::error_message(problem)), "send one JSON object");
   }
+  return read_object("query", json, members);
+}
+
+template <class Question>
+Result<> read_query(std::string_view body, Query<Question>& query, std::vector<Member> members) {
   members.emplace_back("trace", query.trace, kRequired);
   members.emplace_back("selection", query.question.selection);
   members.emplace_back("limit", query.question.limit);
-  DIO_TRY(read_object("query", json, members));
+  DIO_TRY(read_body(body, members));
   return explore::check(query.question);
 }
 
@@ -197,13 +221,19 @@ Result<Query<explore::Aggregation>> parse_aggregation(std::string_view body) {
                       {"bucket_ns", aggregation.bucket_ns},
                       {"offset_step", aggregation.offset_step},
                       {"percentiles", aggregation.percentiles},
-                      {"offsets", aggregation.offsets}}));
+                      {"offsets", aggregation.offsets},
+                      {"first", aggregation.first},
+                      {"waits", aggregation.waits},
+                      {"path_depth", aggregation.path_depth}}));
   return query;
 }
 
 Result<Query<EventPage>> parse_page(std::string_view body) {
   Query<EventPage> query;
-  DIO_TRY(read_query(body, query, {{"order", query.question.order}, {"after", query.question.after}}));
+  DIO_TRY(read_query(body, query,
+                     {{"order", query.question.order},
+                      {"after", query.question.after},
+                      {"overlapping", query.question.selection.overlapping}}));
   return query;
 }
 
@@ -211,6 +241,40 @@ Result<Query<explore::Aggregation>> parse_comparison(std::string_view body) {
   Query<explore::Aggregation> query{.question = {.group = {explore::Dimension::call}}};
   DIO_TRY(read_query(body, query, {{"with", query.other_trace, kRequired}, {"by", query.question.group[0]}}));
   return query;
+}
+
+Result<Query<explore::Aggregation>> parse_devices(std::string_view body) {
+  Query<explore::Aggregation> query;
+  explore::Aggregation& asked = query.question;
+  DIO_TRY(read_body(body, {{"trace", query.trace, kRequired},
+                           {"from", asked.selection.from_ns, kRequired},
+                           {"to", asked.selection.to_ns, kRequired},
+                           {"bucket_ns", asked.bucket_ns},
+                           {"limit", asked.limit}}));
+  DIO_TRY(explore::check(asked));
+  return query;
+}
+
+Result<Query<FlameQuestion>> parse_flame(std::string_view body) {
+  Query<FlameQuestion> query;
+  DIO_TRY(read_body(body, {{"trace", query.trace, kRequired},
+                           {"with", query.other_trace},
+                           {"selection", query.question.selection},
+                           {"by", query.question.measure}}));
+  DIO_TRY(explore::check(query.question.selection));
+  return query;
+}
+
+Result<Query<uint64_t>> parse_explanation(std::string_view body) {
+  Query<uint64_t> query{};
+  DIO_TRY(read_body(body, {{"trace", query.trace, kRequired}, {"sequence", query.question, kRequired}}));
+  return query;
+}
+
+Result<std::array<std::string, 2>> parse_pair(std::string_view body) {
+  std::array<std::string, 2> names;
+  DIO_TRY(read_body(body, {{"trace", names[0], kRequired}, {"with", names[1], kRequired}}));
+  return names;
 }
 
 Result<> add_origin(explore::Selection& selection, int64_t origin_ns) {

@@ -1,10 +1,11 @@
-// Reads the JSON bodies of the routes `aggregate`, `events` and `compare`, which docs/viewer.md describes.
+// Reads the JSON bodies of the routes, which docs/viewer.md describes.
 #pragma once
 
 #include <string>
 #include <string_view>
 
 #include "analysis/explore/explorer.h"
+#include "analysis/stacks/profile.h"
 
 namespace dio::viewer {
 
@@ -16,10 +17,19 @@ struct Query {
   std::string other_trace;  // to compare with
 };
 
+struct FlameQuestion {
+  explore::Selection selection;
+  Measure measure = Measure::time;
+};
+
 // Errors have the code EINVAL.
 Result<Query<explore::Aggregation>> parse_aggregation(std::string_view body);
 Result<Query<explore::EventPage>> parse_page(std::string_view body);
 Result<Query<explore::Aggregation>> parse_comparison(std::string_view body);  // its group is one dimension
+Result<Query<explore::Aggregation>> parse_devices(std::string_view body);
+Result<Query<FlameQuestion>> parse_flame(std::string_view body);
+Result<Query<uint64_t>> parse_explanation(std::string_view body);  // asks for a sequence
+Result<std::array<std::string, 2>> parse_pair(std::string_view body);
 // Makes the times count from the Unix epoch.
 Result<> add_origin(explore::Selection& selection, int64_t origin_ns);
 

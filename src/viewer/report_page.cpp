@@ -27,7 +27,8 @@ Aggregation activity(const explore::TraceState& state) {
   return {.selection = {.from_ns = state.from_ns, .to_ns = state.to_ns},
           .group = {Dimension::direction},
           .bucket_ns = round_bucket(state.to_ns - state.from_ns),
-          .percentiles = true};
+          .percentiles = true,
+          .waits = true};
 }
 
 Aggregation ranking(Dimension dimension) {
@@ -43,14 +44,10 @@ Result<explore::TraceState> state_of(const Report& report, explore::Explorer& ex
   state.health = report.health;
   state.health.events = report.events;
   state.growing = false;
-  if (!filter.empty()) {
-    state.info.filter += (state.info.filter.empty() ? "" : " ") + filter;
+  if (!filter.empty()) state.info.filter += (state.info.filter.empty() ? "" : " ") + filter;
+  if (!filter.empty() && report.events != 0) {
     state.from_ns = report.selected.from_ns;
     state.to_ns = report.selected.to_ns + 1;
-  }
-  if (report.events == 0 || state.to_ns <= state.from_ns) {
-    state.from_ns = origin_of(state);
-    state.to_ns = state.from_ns + kSecond;
   }
   return state;
 }
@@ -75,9 +72,10 @@ Result<std::string> report_page(const Report& report, const EvidenceLines& evide
   const int64_t origin_ns = origin_of(state);
   Json lines = Json::object();
   for (const auto& [sequence, line] : evidence) lines.add(std::to_string(sequence), line_json(line));
-  Json json{{"trace", state_json(report.info.name, state, origin_ns)},
-            {"report", Json::raw(report_json(report))},
-            {"evidence", lines}};
+  Json json{
+      {"trace", state_json(report.info.name, state, origin_ns, elapsed_ns(report.span.from_ns, report.span.to_ns))},
+      {"report", Json::raw(report_json(report))},
+      {"evidence", lines}};
   for (const auto& [key, question] : {std::pair{"activity", activity(state)},
                                       {"files", ranking(Dimension::path)},
                                       {"threads", ranking(Dimension::thread)},

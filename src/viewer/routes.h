@@ -1,12 +1,10 @@
 // What each route under /api answers, apart from HTTP itself. docs/viewer.md lists them.
 #pragma once
 
-#include <map>
-#include <mutex>
-#include <tuple>
+#include <span>
 
 #include "base/json.h"
-#include "viewer/trace_provider.h"
+#include "viewer/open_traces.h"
 
 namespace dio::viewer {
 
@@ -19,46 +17,36 @@ Reply refuse(int status, const Error& error);
 // Any thread may call these, also at once.
 class Routes {
  public:
-  explicit Routes(TraceProvider& provider) : provider_(provider) {}
+  struct Route {
+    std::string_view path;
+    bool is_query;  // its input is a POST's body, and otherwise a GET's parameter `trace`
+    Result<Json> (Routes::*answer)(std::string_view input);
+  };
+  static std::span<const Route> all();
+  static const Route* find(std::string_view path);  // may be null
 
-  Reply traces();
-  // These take the parameter `trace`.
-  Reply trace(std::string_view parameter);
-  Reply report(std::string_view parameter);
-  // These take the request's body.
-  Reply aggregate(std::string_view body);
-  Reply events(std::string_view body);
-  Reply compare(std::string_view body);
+  explicit Routes(TraceProvider& provider) : provider_(provider), open_(provider) {}
+
+  Reply ask(const Route& route, std::string_view input);
 
  private:
-  // A trace that a browser has asked about, and what is remembered of it between questions.
-  struct OpenTrace {
-    // All that changes when a report would.
-    using Version = std::tuple<std::string, uint64_t, uint64_t, int64_t, bool, bool, std::string>;
+  Result<Json> traces(std::string_view nothing);
+  Result<Json> trace(std::string_view parameter);
+  Result<Json> report(std::string_view parameter);
+  Result<Json> aggregate(std::string_view body);
+  Result<Json> events(std::string_view body);
+  Result<Json> explain(std::string_view body);
+  Result<Json> devices(std::string_view body);
+  Result<Json> flame(std::string_view body);
+  Result<Json> compare(std::string_view body);
+  Result<Json> changes(std::string_view body);
 
-    OpenTrace(std::shared_ptr<explore::Explorer> opened, const explore::TraceState& first);
-
-    std::shared_ptr<explore::Explorer> explorer;
-    TraceInfo info;
-    int64_t origin_ns;  // never changes, so that times in a page's address keep their meaning
-
-    std::mutex reporting;  // guards the rest
-    Json report;
-    std::optional<Version> reported;
-    int64_t report_began_ns = 0;
-  };
-  using Question = std::function<Result<Json>(const std::string& name, OpenTrace&)>;
-
-  Reply ask(const std::string& name, const Question& question);
-  Reply ask_by_parameter(std::string_view parameter, const Question& question);
-  Result<OpenTrace*> find(const std::string& name);
-  // Made once for each state of the trace, and one at a time.
-  Result<Json> report_of(const std::string& name, OpenTrace& trace);
-  Reply failure(const Error& error) const;
+  Result<std::shared_ptr<OpenTrace>> named_by(std::string_view parameter);
+  // Makes the selection's times count from the Unix epoch.
+  Result<std::shared_ptr<OpenTrace>> open_for(const std::string& name, explore::Selection& selection);
 
   TraceProvider& provider_;
-  std::mutex mutex_;
-  std::map<std::string, OpenTrace> open_;
+  OpenTraces open_;
 };
 
 }  // namespace dio::viewer

@@ -76,19 +76,15 @@ std::optional<Reply> refuse_body(const Request& request) {
 
 // Nothing for a query whose body is to be read.
 std::optional<Reply> answer_head(Routes& routes, const Request& request) {
-  const std::string& path = request.path;
-  const bool is_query = path == "/api/aggregate" || path == "/api/events" || path == "/api/compare";
-  if (!is_query && path != "/" && path != "/api/traces" && path != "/api/trace" && path != "/api/report") {
+  const Routes::Route* route = Routes::find(request.path);
+  if (route == nullptr && request.path != "/") {
     return refuse(404, {.context = "there is no such route", .hint = "docs/viewer.md lists the routes"});
   }
-  const std::string method = is_query ? "POST" : "GET";
-  if (request.method != method) {
-    return refuse(405, {.context = path + " does not take that method", .hint = "use " + method});
+  const std::string method = route != nullptr && route->is_query ? "POST" : "GET";
+  if (route == nullptr || request.method != method) {
+    return refuse(405, {.context = request.path + " does not take that method", .hint = "use " + method});
   }
-  if (is_query) return refuse_body(request);
-  if (path == "/api/traces") return routes.traces();
-  const std::string trace = request.get_param_value("trace");
-  return path == "/api/trace" ? routes.trace(trace) : routes.report(trace);
+  return route->is_query ? refuse_body(request) : routes.ask(*route, request.get_param_value("trace"));
 }
 
 Outcome on_head(Routes& routes, const std::string& token, const Request& request, Response& response) {
@@ -120,8 +116,7 @@ Reply answer_query(Routes& routes, const Request& request, const httplib::Conten
   });
   if (size > kMaxQueryBytes) return too_large();
   if (!whole) return refuse(400, {.context = "the query broke off", .hint = "send it again"});
-  if (request.path == "/api/compare") return routes.compare(body);
-  return request.path == "/api/events" ? routes.events(body) : routes.aggregate(body);
+  return routes.ask(*Routes::find(request.path), body);
 }
 
 // For what httplib itself refuses.
@@ -180,10 +175,9 @@ Result<> serve(TraceProvider& provider, uint16_t port,
   configure(server);
   server.set_pre_routing_handler(
       [&](const Request& request, Response& response) { return on_head(routes, token, request, response); });
-  server.Post("/api/(aggregate|events|compare)",
-              [&](const Request& request, Response& response, const httplib::ContentReader& read) {
-                send(response, answer_query(routes, request, read));
-              });
+  server.Post("/api/[a-z]+", [&](const Request& request, Response& response, const httplib::ContentReader& read) {
+    send(response, answer_query(routes, request, read));
+  });
 
   const int bound = port == 0 ? server.bind_to_any_port(kLoopback) : server.bind_to_port(kLoopback, port) ? port : -1;
   if (bound < 0) {

@@ -15,6 +15,7 @@ struct TraceListing {
   std::string host;
   int64_t start_ns = 0;
   uint64_t events = 0;
+  std::string newer;  // the name of the latest recording that has taken its file's path
 };
 
 // Any thread may call these, also at once. Their errors go to the browser, so they hold no secret.

@@ -12,3 +12,10 @@ dio_test(cli_catalog SOURCES cli/catalog_test.cpp cli/fetch_test.cpp cli/resume_
          USES dio_cli_fixture dio_elastic dio_servers dio_traces)
 dio_test(elastic_backend SOURCES elastic/*.cpp USES dio_elastic dio_formats dio_servers dio_traces simdjson::simdjson)
 dio_test(packaging_installed SOURCES packaging/*.cpp USES dio_cli_fixture dio_servers NEEDS installable)
+
+# Each starts a server of its own.
+foreach(engine opensearch elasticsearch)
+  add_test(NAME browser_on_${engine} COMMAND node ${PROJECT_SOURCE_DIR}/tests/e2e/browser/viewer.test.js ${engine})
+  set_tests_properties(browser_on_${engine} PROPERTIES LABELS backend TIMEOUT 1200
+                                                       ENVIRONMENT DIO_BUILD=${PROJECT_BINARY_DIR})
+endforeach()

@@ -29,6 +29,13 @@ std::vector<std::string> seeds() {
   std::vector<std::string> all{
       "t",
       R"({"trace":"t","with":"t","by":"path","limit":3})",
+      R"({"trace":"t","with":"t"})",
+      R"({"trace":"t","sequence":3})",
+      R"({"trace":"t","from":-7,"to":900000000,"bucket_ns":50000000})",
+      R"({"trace":"t","by":"bytes","selection":{"offset_from":0,"offset_to":9,"file":[{"field":"tag","values":[""]}]}})",
+      R"({"trace":"t","group":["path"],"path_depth":2,"waits":true,"selection":{"waited":"cpu"}})",
+      R"({"trace":"t","group":["tag"],"first":true,"selection":{"except":[{"group":["call","path"],"keys":[["read",""]]}]}})",
+      R"({"trace":"t","overlapping":true,"selection":{"from":5000,"to":6000}})",
       R"({"trace":"t","bucket_ns":1000000,"percentiles":true,"selection":{"from":-5,"to":900000000}})",
       R"({"trace":"t","bucket_ns":1000000,"offsets":true,"offset_step":4096,"group":["offset"]})",
       R"({"trace":"t","order":"latency","limit":5,"after":"1000_3","selection":{"min_latency_ns":10}})",
@@ -39,7 +46,7 @@ std::vector<std::string> seeds() {
                               field));
   }
   for (const std::string_view metric : stats::kMetricNames) {
-    all.push_back(fmt::format(R"({{"trace":"t","group":["path"],"order":"{}"}})", metric));
+    all.push_back(fmt::format(R"({{"trace":"t","group":["path"],"percentiles":true,"order":"{}"}})", metric));
   }
   return all;
 }
@@ -47,8 +54,8 @@ std::vector<std::string> seeds() {
 void try_input(std::string_view input) {
   static SampleProvider provider;
   static viewer::Routes routes(provider);
-  for (const viewer::Reply& reply :
-       {routes.aggregate(input), routes.events(input), routes.compare(input), routes.trace(input)}) {
+  for (const viewer::Routes::Route& route : viewer::Routes::all()) {
+    const viewer::Reply reply = routes.ask(route, input);
     require(reply.status < 500, "a query is answered or blamed", reply.json);
     require_json(reply.json);
   }

@@ -1,5 +1,7 @@
 #include "elastic/dashboards/definitions.h"
 
+#include "elastic/query/filters.h"
+
 namespace dio::elastic::dashboards {
 namespace {
 
@@ -19,6 +21,7 @@ constexpr Aggregation kEvents{"count", "", "Calls"};
 constexpr Aggregation kRequests{"count", "", "Requests"};
 constexpr Aggregation kLatency{"percentiles", "event.duration", "latency"};
 constexpr Aggregation kSlowest{"max", "event.duration", "Longest"};
+constexpr Aggregation kDuration{"sum", "event.duration", "Time in calls"};
 // Of both.
 constexpr Aggregation kFromDisk{"sum", "dio.disk_read_bytes", "Read from disk"};
 
@@ -49,10 +52,31 @@ std::vector<Aggregation> columns(std::initializer_list<std::string_view> fields)
   return all;
 }
 
+// A sum for each reason, but for those that mean that a thread had nothing to do.
+std::vector<Aggregation> wait_sums() {
+  static const auto kFields = [] {
+    std::array<std::string, kWaitReasons.size()> fields;
+    for (const WaitReason& reason : kWaitReasons)
+      fields[static_cast<size_t>(reason.id)] = wait_field(Detail::rollups, reason.id);
+    return fields;
+  }();
+  std::vector<Aggregation> sums;
+  for (const WaitReason& reason : kWaitReasons) {
+    if (reason.resource != Resource::elsewhere)
+      sums.push_back({"sum", kFields[static_cast<size_t>(reason.id)], reason.name()});
+  }
+  return sums;
+}
+
+Panel waits_over_time() {
+  return {"waits-over-time", "Time waited, by reason", bars, rollups, wait_sums(), {kTime}, "", kFullWidth};
+}
+
 // clang-format off
 Dashboard overview() {
-  return {"overview", "Overview", "Calls, bytes, files and threads. It needs only the rollups.", {
+  return {"overview", "Overview", "Waits, calls, bytes, files and threads. It needs only the rollups.", {
     {"totals", "Totals", numbers, rollups, {kCalls, kErrors, kRead, kWritten, kFromDisk, kLongest}, {}, "", kFullWidth},
+    waits_over_time(),
     {"calls-over-time", "Calls over time", bars, rollups, {kCalls}, {kCall, kTime}},
     {"bytes-over-time", "Bytes over time", lines, rollups, {kRead, kWritten, kFromDisk}, {kTime}},
     {"calls", "Calls", table, rollups, {kCalls, kErrors, kBytes, kTimeSpent, kLongest}, {kEveryCall}},
@@ -106,6 +130,30 @@ Dashboard latency() {
   }};
 }
 
+Dashboard waits() {
+  std::vector<Aggregation> by_reason = wait_sums();
+  by_reason.insert(by_reason.begin(), kTimeSpent);
+  return {"waits", "Waits and devices", "What the calls waited for, who was in their way, and their code.", {
+    waits_over_time(),
+    {"device-traffic", "Device traffic, by origin", bars, rollups,
+     {{"sum", "dio.sample.own_bytes", "Traced threads"}, {"sum", "dio.sample.outside_bytes", "Outside the trace"},
+      {"sum", "dio.sample.kernel_bytes", "The kernel"}}, {kTime}, "dio.sample.kind:device"},
+    {"device-queue", "Requests' time at each device", lines, rollups,
+     {{"sum", "dio.sample.queue_ns", "Time queued"}}, {top(8, "dio.sample.device_name", "Device"), kTime},
+     "dio.sample.kind:device"},
+    {"thread-waits", "Waits, by thread name", table, rollups, by_reason, {kThread}, "_exists_:dio.rollup.count",
+     kFullWidth},
+    {"wait-sites", "Where calls slept", table, events,
+     {kDuration, kEvents, kSlowest}, {top(20, "dio.wait_site", "Kernel function")}},
+    {"blockers", "Who held the lock", table, events,
+     {kDuration, kEvents, kSlowest}, {top(10, "dio.blocker.name", "Blocker"), top(10, "process.thread.name", "Waiter")},
+     "_exists_:dio.blocker.name"},
+    {"slow-call-sites", "The code behind the longest sleeps", table, events,
+     {kSlowest}, {top(20, "dio.call_site", "Call site"), top(3, "dio.wait_site", "Kernel function")},
+     "_exists_:dio.wait_site", kFullWidth},
+  }};
+}
+
 Dashboard io_uring() {
   return {"io-uring", "io_uring", "Requests that ran inline, waited for their file, or went to a worker.", {
     {"uring-totals", "Requests in all", numbers, events,
@@ -126,7 +174,7 @@ Dashboard io_uring() {
 
 }  // namespace
 
-std::vector<Dashboard> all_dashboards() { return {overview(), files(), threads(), latency(), io_uring()}; }
+std::vector<Dashboard> all_dashboards() { return {overview(), files(), threads(), latency(), waits(), io_uring()}; }
 
 Panel traces_panel() {
   return {.id = "traces",

@@ -45,7 +45,8 @@ std::string object(Type type, std::string_view id, std::string_view title, const
 }
 
 Json format_of(std::string_view field) {
-  if (field == "event.duration" || field == "dio.rollup.duration.sum" || field == "dio.rollup.duration.max") {
+  if (field == "event.duration" || field == "dio.rollup.duration.sum" || field == "dio.rollup.duration.max" ||
+      field.find(".wait.") != std::string_view::npos || field.ends_with("_ns")) {
     // OpenSearch Dashboards has no smaller unit, and its "humanize" calls any latency "a few seconds".
     Json params{{"inputFormat", "nanoseconds"}, {"outputFormat", "asMilliseconds"}, {"outputPrecision", 4}};
     return {{"id", "duration"}, {"params", params.add("showSuffix", true).add("useShortSuffix", true)}};

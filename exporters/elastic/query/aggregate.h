@@ -16,11 +16,8 @@ Error lacks_events(const Searcher& searcher, std::string_view what);
 Result<explore::Table> tabulate(Searcher& searcher, Detail index, const explore::Aggregation& question);
 
 // ranking.cpp: exactly the top rows, however many groups and shards there are. They hold only the metric that they are
-// ranked by, unless ranking suffices.
+// ranked by, unless it is a plain ranking. The percentile of a file with calls on two files is an upper bound.
 Result<explore::Table> rank(Searcher& searcher, Detail index, const explore::Aggregation& question);
-inline bool ranking_suffices(const explore::Aggregation& question) {
-  return question.bucket_ns == 0 && !question.percentiles;
-}
 // Puts the rows in order, and drops those past the limit.
 void keep_top(explore::Table& table, const explore::Aggregation& question);
 
@@ -29,6 +26,8 @@ void keep_top(explore::Table& table, const explore::Aggregation& question);
 Json metric_aggregation(Detail index, Metric metric, const Filters& filters = {});
 Json figure_aggregations(Detail index, bool percentiles, bool offsets, const Filters& filters = {});
 Json second_file_aggregations();  // of rollups
+Json wait_aggregation(Detail index);
+Waits read_waits(simdjson::dom::element bucket);
 // What a terms aggregation calls the metric when it orders by it.
 std::string order_path(Detail index, Metric metric);
 // Of a bucket with any of these aggregations. What it lacks stays 0.

@@ -41,15 +41,21 @@ struct Coverage {
 Needs needs_of(const Aggregation& question) {
   const Selection& selection = question.selection;
   Needs needs{.files = question.involves_files(),
-              .latency_rows = question.group == std::vector{Dimension::latency} && question.order == Metric::count};
+              .latency_rows = question.group == std::vector{Dimension::latency} && question.order == Metric::count &&
+                              !question.waits};
   std::vector<Dimension> dimensions = needs.latency_rows ? std::vector<Dimension>() : question.group;
   for (const explore::Condition& condition : selection.where) dimensions.push_back(condition.dimension);
+  for (const explore::Condition& condition : selection.file) dimensions.push_back(condition.dimension);
+  for (const explore::Rows& rows : selection.except)
+    dimensions.insert(dimensions.end(), rows.group.begin(), rows.group.end());
   for (const Dimension dimension : dimensions) {
     const Rolled rolled = storage_of(dimension).rolled;
     needs.processes |= rolled == Rolled::with_process;
     if (rolled == Rolled::never) needs.lacking = stats::dimension_names()[static_cast<size_t>(dimension)];
   }
-  if (question.offsets) needs.lacking = "offset";
+  if (question.offsets || selection.offset_from || selection.offset_to) needs.lacking = "offset";
+  if (question.first) needs.lacking = "time";
+  if (selection.waited) needs.lacking = "waits";
   if (selection.min_latency_ns != 0) needs.lacking = "latency";
   if (!selection.sequences.empty()) needs.lacking = "sequence number";
   return needs;
@@ -90,13 +96,13 @@ Result<Coverage> survey(Searcher& searcher, const Selection& exact, const Select
 }
 
 // The part of `whole` from its call number `from` to before `to`, as if its calls were all alike.
-Figures share_of(const Figures& whole, uint64_t from, uint64_t to) {
-  Figures part = whole;
-  for (const auto member : stats::kSums) {
-    const __uint128_t sum = whole.*member;
-    part.*member = static_cast<uint64_t>(sum * to / whole.count - sum * from / whole.count);
-  }
-  return part;
+explore::Bucket share_of(explore::Bucket whole, uint64_t from, uint64_t to) {
+  const auto scale = [&, count = whole.figures.count](uint64_t& sum) {
+    sum = static_cast<uint64_t>(__uint128_t{sum} * to / count - __uint128_t{sum} * from / count);
+  };
+  for (const auto member : stats::kSums) scale(whole.figures.*member);
+  std::ranges::for_each(whole.waits.ns, scale);
+  return whole;
 }
 
 // Turns a series by seconds into the question's shorter buckets. Left in one of them, a second's calls would be drawn
@@ -104,16 +110,18 @@ Figures share_of(const Figures& whole, uint64_t from, uint64_t to) {
 void spread(explore::Row& row, const Aggregation& question) {
   const int64_t step = question.bucket_ns;
   std::vector<explore::Bucket> series;
-  for (const auto& [second, figures] : row.series) {
+  for (const explore::Bucket& whole : row.series) {
+    const int64_t second = whole.from_ns;
     const int64_t first = (second + step - 1) / step;
     const int64_t end = (second + kSecond + step - 1) / step;
-    const auto calls_before = [&, count = __uint128_t{figures.count}](int64_t bucket) {
+    const auto calls_before = [&, count = __uint128_t{whole.figures.count}](int64_t bucket) {
       return static_cast<uint64_t>(count * static_cast<uint64_t>(bucket - first) / static_cast<uint64_t>(end - first));
     };
     const int64_t last = std::min(end - 1, (*question.selection.to_ns - 1) / step);
     for (int64_t bucket = std::max(first, *question.selection.from_ns / step); bucket <= last; ++bucket) {
-      const Figures part = share_of(figures, calls_before(bucket), calls_before(bucket + 1));
-      if (part.count != 0) series.push_back({bucket * step, part});
+      explore::Bucket part = share_of(whole, calls_before(bucket), calls_before(bucket + 1));
+      part.from_ns = bucket * step;
+      if (part.figures.count != 0) series.push_back(part);
     }
   }
   row.series = std::move(series);

@@ -13,7 +13,9 @@
 #include "base/units.h"
 #include "elastic/catalog/catalog.h"
 #include "elastic/query/aggregate.h"
+#include "elastic/query/samples.h"
 #include "formats/json_decoder.h"
+#include "model/sample_fields.h"
 
 namespace dio::elastic {
 namespace {
@@ -95,6 +97,7 @@ Json page_search(const EventPage& page, const Json& filter, size_t size) {
 Result<> read_page(Searcher& searcher, EventPage page, const std::function<void(const Event&)>& visit) {
   DIO_ASSIGN(const Filters filters, Filters::of(page.selection));
   const Json filter = filters.query(Detail::events);
+  const int64_t from_ns = page.selection.from_ns.value_or(INT64_MIN);
   JsonDecoder decoder;
   for (bool more = true; more && page.limit > 0;) {
     const size_t size = std::min(page.limit, kReplyEvents);
@@ -107,13 +110,14 @@ Result<> read_page(Searcher& searcher, EventPage page, const std::function<void(
           return searcher.error(fmt::format("the document {} is not an event: {}", id, event.error().context),
                                 "delete that document");
         }
-        visit(*event);
         page.after = {hit["sort"].at(0), event->sequence};
+        if (page.limit == 0 || !explore::reaches(event->time_ns, event->duration_ns, from_ns)) continue;
+        visit(*event);
+        --page.limit;
       }
       more = hits.size() == size;
       return {};
     }));
-    page.limit -= size;
   }
   return {};
 }
@@ -159,6 +163,7 @@ class BackendExplorer final : public explore::Explorer {
           // Rollups begin at whole seconds, so they count only while they hold more.
           const Extent& ahead = rollups.events > events.events ? rollups : events;
           state.set_range(std::min(events.first_ns, ahead.first_ns), std::max(events.last_ns, ahead.last_ns));
+          state.rollups_only = entry.rollups_only;
           state.growing = entry.is_shipping() && !entry.is_stalled(wall_ns());
           state.health.recording = state.health.recording && state.growing;
           state.note = what_lacks(entry, (entry.rollups_only ? rollups : events).events, state.growing);
@@ -175,6 +180,24 @@ class BackendExplorer final : public explore::Explorer {
     return with_client<void>([&](bulk::Client&, Searcher& searcher) -> Result<> {
       if (rollups_only_) return lacks_events(searcher, "single events");
       return read_page(searcher, page, visit);
+    });
+  }
+
+  Result<> each_batch(const explore::Selection& selection, const BatchVisit& visit) override {
+    return each_event({.selection = selection, .limit = SIZE_MAX}, [&](const Event& event) { visit({&event, 1}); });
+  }
+
+  Result<> each_sample(int64_t from_ns, int64_t to_ns, bool of_threads_too, const SampleVisit& visit) override {
+    const Json kinds = negation(has_term("dio.sample.kind", name_of(Sample::Kind::thread))).only_if(!of_threads_too);
+    const Json filter = all_of({about_overlapping(from_ns, to_ns, "dio.sample.duration_ns"), kinds});
+    return with_client<void>([&](bulk::Client& client, Searcher&) {
+      JsonClient server(client, "cannot read the samples of " + name_);
+      return read_samples(server, name_, filter, [&](std::span<const Sample> samples) {
+        for (const Sample& sample : samples) {
+          if (explore::reaches(sample.time_ns, sample.duration_ns, from_ns)) visit(sample);
+        }
+        return Result<>();
+      });
     });
   }
 

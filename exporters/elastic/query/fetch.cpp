@@ -9,9 +9,9 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "elastic/catalog/names.h"
+#include "elastic/query/samples.h"
 #include "elastic/replies.h"
 #include "formats/json_decoder.h"
-#include "model/sample_fields.h"
 #include "store/block_builder.h"
 #include "store/info_block.h"
 #include "store/sample_block.h"
@@ -34,24 +34,6 @@ Json range_query(const FetchOptions& options) {
   if (is_storable(options.to_ns)) bounds.add("lte", *options.to_ns / kMillisecond + 1);
   if (bounds.absent()) return {};
   return {{"range", {{"@timestamp", Json{{"format", "epoch_millis"}}.merge(bounds)}}}};
-}
-
-// Nothing for one of a kind that this release does not know.
-std::optional<Sample> read_sample(simdjson::simdjson_result<simdjson::dom::element> document) {
-  const auto text_of = [](auto value) {
-    return value.is_string() ? value.get_string().value_unsafe() : std::string_view();
-  };
-  const auto fields = document["dio"]["sample"];
-  const auto* kind = std::ranges::find(kSampleKindNames, text_of(fields["kind"]));
-  const auto time_ns = parse_timestamp(text_of(document["@timestamp"]));
-  if (kind == kSampleKindNames.end() || !time_ns) return std::nullopt;
-  Sample sample{.kind = static_cast<Sample::Kind>(kind - kSampleKindNames.begin()), .time_ns = *time_ns};
-  for (const SampleField& field : kSampleFields) {
-    const auto value = fields[field.name];
-    if (field.text != nullptr) sample.*field.text = unescape_name(text_of(value)).value_or("");
-    if (field.text == nullptr && value.is_uint64()) sample.*field.number = value.get_uint64().value_unsafe();
-  }
-  return sample;
 }
 
 class Fetch {
@@ -125,30 +107,13 @@ class Fetch {
     return {};
   }
 
-  // They are in the index of rollups, which a trace can do without.
   Result<> copy_samples() {
-    const std::string index = rollups_index(done_.entry.name);
-    server_.refresh(index);
-    const Json order{{"dio.sample.order", {{"unmapped_type", "long"}}}};
-    const Json query{{"bool", {{"filter", Json::array({Json{{"exists", {{"field", "dio.sample.order"}}}}, range_})}}}};
-    for (int64_t last = -1;;) {
-      const Json search{{"size", kPageEvents},
-                        {"track_total_hits", false},
-                        {"search_after", Json::array({last})},
-                        {"query", query},
-                        {"sort", Json::array({order})}};
-      DIO_ASSIGN(const auto hits, server_.search(index, search.str()));
-      if (!hits) return {};
-      std::vector<Sample> samples;
-      for (const simdjson::dom::element hit : *hits) {
-        const int64_t before = last;
-        if (hit["sort"].at(0).get(last) != SUCCESS || last <= before) return server_.strange_reply();
-        if (auto sample = read_sample(hit["_source"])) samples.push_back(*std::move(sample));
-      }
+    server_.refresh(rollups_index(done_.entry.name));
+    return read_samples(server_, done_.entry.name, range_, [&](std::span<const Sample> samples) -> Result<> {
       for (store::SealedBlock& block : store::seal_samples(samples))
         DIO_TRY(writer_->append(std::move(block), losses()));
-      if (hits->size() < kPageEvents) return {};
-    }
+      return {};
+    });
   }
 
   Result<> take(simdjson::dom::element hit) {

@@ -10,10 +10,10 @@ namespace {
 using simdjson::SUCCESS;
 using simdjson::dom::element;
 
-// Indexed by Metric.
+// Indexed by the Metrics that merge.
 constexpr std::array kRollupFields = {"dio.rollup.count",        "dio.rollup.errors",        "dio.rollup.bytes",
                                       "dio.rollup.read_bytes",   "dio.rollup.written_bytes", "dio.disk_read_bytes",
-                                      "dio.rollup.duration.sum", "dio.rollup.duration.max"};
+                                      "dio.rollup.duration.sum", "dio.rollup.duration.max",  "dio.rollup.count"};
 
 std::string_view name_of(Metric metric) { return stats::kMetricNames[static_cast<size_t>(metric)]; }
 std::string second_file_name(Metric metric) { return fmt::format("second_{}", name_of(metric)); }
@@ -22,6 +22,8 @@ Json sum(std::string_view field) { return {{"sum", {{"field", field}}}}; }
 // With no value at all, a bucket would rank below those that have 0.
 Json max(std::string_view field) { return {{"max", {{"field", field}, {"missing", 0}}}}; }
 Json filtered(const Json& filter, const Json& inner) { return {{"filter", filter}, {"aggs", {{"inner", inner}}}}; }
+
+Json is_fault() { return has_term("dio.source", dio::name_of(Source::fault)); }
 
 // `credited` is absent for all of them.
 Json moved(std::vector<std::string> directions, const Json& credited = {}) {
@@ -35,7 +37,6 @@ Json of_events(Metric metric, const Filters& filters) {
   const bool by_file = filters.involve_files();
   const Json first = filters.first_file().only_if(by_file);
   switch (metric) {
-    case Metric::count: break;
     case Metric::errors: return {{"filter", has_term("event.outcome", "failure")}};
     case Metric::bytes: return moved({"read", "write", "copy"});
     case Metric::read_bytes: return moved({"read", "copy"}, first);
@@ -45,8 +46,9 @@ Json of_events(Metric metric, const Filters& filters) {
       return by_file ? filtered(first, sum("dio.disk_read_bytes")) : sum("dio.disk_read_bytes");
     case Metric::total_ns: return filtered(is_timed(), sum("event.duration"));
     case Metric::max_ns: return filtered(is_timed(), max("event.duration"));
+    case Metric::faults: return {{"filter", is_fault()}};
+    default: return {};
   }
-  return {};
 }
 
 uint64_t whole(simdjson::simdjson_result<element> number) {
@@ -59,7 +61,8 @@ uint64_t whole(simdjson::simdjson_result<element> number) {
 
 Json metric_aggregation(Detail index, Metric metric, const Filters& filters) {
   if (index == Detail::events) return Json().add(name_of(metric), of_events(metric, filters));
-  return {{name_of(metric), (metric == Metric::max_ns ? max : sum)(kRollupFields[static_cast<size_t>(metric)])}};
+  const Json all = (metric == Metric::max_ns ? max : sum)(kRollupFields.at(static_cast<size_t>(metric)));
+  return {{name_of(metric), metric == Metric::faults ? filtered(is_fault(), all) : all}};
 }
 
 Json second_file_aggregations() {
@@ -72,7 +75,7 @@ Json second_file_aggregations() {
 
 Json figure_aggregations(Detail index, bool percentiles, bool offsets, const Filters& filters) {
   Json all;
-  for (size_t metric = 0; metric < stats::kMetricNames.size(); ++metric) {
+  for (size_t metric = 0; metric < stats::kMergingMetrics; ++metric) {
     all.merge(metric_aggregation(index, static_cast<Metric>(metric), filters));
   }
   if (index == Detail::rollups && filters.involve_files()) all.merge(second_file_aggregations());
@@ -94,9 +97,25 @@ Json figure_aggregations(Detail index, bool percentiles, bool offsets, const Fil
   return all;
 }
 
+Json wait_aggregation(Detail index) {
+  Json sums;
+  for (const WaitReason& reason : kWaitReasons) sums.add(reason.name(), sum(wait_field(index, reason.id)));
+  const Json waited = index == Detail::events ? all_of({is_timed(), has_field("dio.wait")}) : all_of({});
+  return {{"waits", {{"filter", waited}, {"aggs", sums}}}};
+}
+
+Waits read_waits(element bucket) {
+  Waits waits;
+  if (element sums; bucket["waits"].get(sums) == SUCCESS) {
+    for (const WaitReason& reason : kWaitReasons) waits[reason.id] = read_number(sums, reason.name());
+  }
+  return waits;
+}
+
 std::string order_path(Detail index, Metric metric) {
   if (index == Detail::events && metric == Metric::count) return "_count";
-  const bool nested = index == Detail::events && metric != Metric::errors && metric != Metric::disk_read_bytes;
+  const bool is_flat = metric == Metric::errors || metric == Metric::disk_read_bytes || metric == Metric::faults;
+  const bool nested = index == Detail::events ? !is_flat : metric == Metric::faults;
   return fmt::format("{}{}", name_of(metric), nested ? ">inner" : "");
 }
 
@@ -109,7 +128,7 @@ uint64_t read_number(element bucket, std::string_view name) {
 
 Figures read_figures(element bucket) {
   stats::Distribution read;
-  for (size_t metric = 0; metric < stats::kMetricNames.size(); ++metric) {
+  for (size_t metric = 0; metric < stats::kMergingMetrics; ++metric) {
     read.sums.*stats::kMetricMembers[metric] = read_number(bucket, stats::kMetricNames[metric]);
   }
   if (bucket["count"].error() != SUCCESS) read.sums.count = whole(bucket["doc_count"]);

@@ -4,7 +4,9 @@
 
 #include <cerrno>
 #include <map>
+#include <utility>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "base/escape.h"
 #include "base/units.h"
@@ -120,6 +122,28 @@ Result<Json> path_containing(const std::string& text, const FileFields& file) {
   return named(file, [&](std::string_view field) { return Json{{"regexp", {{field, Json::text(pattern)}}}}; });
 }
 
+// The field with the most values is asked for in lists, since the servers limit the number of clauses.
+Json among(const explore::Rows& rows, const FileFields& file) {
+  std::map<Texts, Texts> fewest;  // the values of one field, by those of the others
+  size_t listed = 0;
+  for (size_t place = 0; place < rows.group.size(); ++place) {
+    std::map<Texts, Texts> lists;
+    for (Texts key : rows.keys) {
+      std::string value = std::exchange(key[place], {});
+      lists[key].push_back(std::move(value));
+    }
+    if (place == 0 || lists.size() < fewest.size()) std::tie(fewest, listed) = std::pair(std::move(lists), place);
+  }
+  std::vector<Json> filters;
+  for (const auto& [key, values] : fewest) {
+    std::vector<Json> parts(key.size());
+    for (size_t place = 0; place < key.size(); ++place)
+      parts[place] = matching({rows.group[place], place == listed ? values : Texts{key[place]}}, file);
+    filters.push_back(all_of(parts));
+  }
+  return any_of(filters);
+}
+
 }  // namespace
 
 const Storage& storage_of(Dimension dimension) {
@@ -131,6 +155,7 @@ const Storage& storage_of(Dimension dimension) {
       {"dio.category", word, always},
       {"", derived, always},
       {"error.code"},
+      {"event.outcome"},
       {"dio.uring.mode"},
       {"dio.disk_read_bytes", derived},
       {"event.duration", derived},
@@ -193,6 +218,15 @@ Json between(std::optional<int64_t> from_ns, std::optional<int64_t> to_ns) {
                               {"lt", Json::timestamp(to_ns.value_or(0))}});
 }
 
+// Without scripts a server cannot add a duration to a time. So the earlier one began, the longer it must be.
+Json about_overlapping(std::optional<int64_t> from_ns, std::optional<int64_t> to_ns, std::string_view duration) {
+  std::vector<Json> filters{between(from_ns, to_ns)};
+  const int64_t end_ns = from_ns.value_or(0);
+  for (int64_t near = 0, far = kMicrosecond; near<end_ns; near = far, far = far> end_ns / 2 ? end_ns : 2 * far)
+    filters.push_back(all_of({between(end_ns - far, end_ns - near), range(duration, {{"gt", near}})}));
+  return any_of(filters);
+}
+
 Json matching(const explore::Condition& condition, const FileFields& file) {
   const Kind kind = storage_of(condition.dimension).kind;
   const auto stored = [&](const std::function<Json(std::string_view)>& filter) {
@@ -213,6 +247,10 @@ Json matching(const explore::Condition& condition, const FileFields& file) {
   return condition.negated ? negation(any_of(filters)) : any_of(filters);
 }
 
+std::string wait_field(Detail index, Wait reason) {
+  return fmt::format("dio.{}wait.{}", index == Detail::rollups ? "rollup." : "", reason_of(reason).name());
+}
+
 Json is_timed() { return all_of({has_field("event.duration"), negation(has_field("dio.unfinished"))}); }
 Json has_two_files() {
   return any_of({has_field(kSecondFile.path), has_field(kSecondFile.type), in_direction("copy")});
@@ -223,7 +261,9 @@ Json is_named_by_label(const FileFields& file) {
 }
 
 Result<Filters> Filters::of(const explore::Selection& selection) {
-  Filters filters{.of_call = {between(selection.from_ns, selection.to_ns)}};
+  Filters filters{.of_call = {selection.overlapping
+                                  ? about_overlapping(selection.from_ns, selection.to_ns, "event.duration")
+                                  : between(selection.from_ns, selection.to_ns)}};
   for (const explore::Condition& condition : selection.where) filters.add(condition);
   for (const auto& [list, file] :
        {std::pair(&filters.of_first_file, kFirstFile), {&filters.of_second_file, kSecondFile}}) {
@@ -233,6 +273,19 @@ Result<Filters> Filters::of(const explore::Selection& selection) {
     if (!selection.path_contains.empty()) {
       DIO_ASSIGN(list->emplace_back(), path_containing(selection.path_contains, file));
     }
+    std::vector<Json> either;
+    for (const explore::Condition& condition : selection.file) either.push_back(matching(condition, file));
+    if (!either.empty()) list->push_back(any_of(either));
+    for (const explore::Rows& rows : selection.except) {
+      if (rows.involves_files()) list->push_back(negation(among(rows, file)));
+    }
+  }
+  for (const explore::Rows& rows : selection.except) {
+    if (!rows.involves_files()) filters.of_call.push_back(negation(among(rows, kFirstFile)));
+  }
+  if (selection.waited) filters.of_call.push_back(range(wait_field(Detail::events, *selection.waited), {{"gt", 0}}));
+  if (selection.offset_from || selection.offset_to) {
+    filters.of_call.push_back(range("dio.offset", {{"gte", selection.offset_from}, {"lt", selection.offset_to}}));
   }
   if (const uint64_t min = selection.min_latency_ns; min != 0) {
     filters.of_call.push_back(min > INT64_MAX ? nothing() : range("event.duration", {{"gte", min}}));

@@ -45,6 +45,8 @@ inline constexpr FileFields kFirstFile{"file.path", "dio.file_tag", "file.type",
 inline constexpr FileFields kSecondFile{"dio.args.file2.path", "dio.args.file2.tag", "dio.args.file2.type",
                                         "dio.args.file2.filesystem", "dio.args.file2.label"};
 
+std::string wait_field(Detail index, Wait reason);
+
 // Each of these returns one query.
 Json all_of(const std::vector<Json>& filters);
 Json any_of(const std::vector<Json>& filters);
@@ -52,6 +54,8 @@ Json negation(const Json& filter);
 Json has_field(std::string_view field);
 Json has_term(std::string_view field, const Json& value);
 Json between(std::optional<int64_t> from_ns, std::optional<int64_t> to_ns);
+// Also some that ended a little before the range, which explore::reaches tells apart.
+Json about_overlapping(std::optional<int64_t> from_ns, std::optional<int64_t> to_ns, std::string_view duration);
 Json matching(const explore::Condition& condition, const FileFields& file = kFirstFile);
 // These are the statistics engine's definitions, in terms of documents.
 Json is_timed();

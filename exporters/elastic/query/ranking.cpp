@@ -13,6 +13,7 @@
 #include "base/units.h"
 #include "elastic/export/rollup.h"
 #include "elastic/query/aggregate.h"
+#include "model/paths.h"
 
 namespace dio::elastic {
 namespace {
@@ -28,6 +29,9 @@ constexpr size_t kPageBuckets = 30'000;
 // So many of the longest paths still fit a reply.
 constexpr size_t kPageGroups = 10'000;
 
+// A server holds a histogram for each bucket of a page.
+constexpr size_t kPageHistograms = 1000;
+
 // Ranking reads every group, in pages, so there has to be an end.
 constexpr size_t kMaxGroups = 500'000;
 // The servers sum in doubles, which are whole numbers that follow each other only up to here.
@@ -35,6 +39,12 @@ constexpr double kMaxExact = 0x1p53;
 
 Json by_filters(const std::vector<Json>& filters, const Json& inner) {
   return {{"classes", {{"filters", {{"filters", Json::array(filters)}}}, {"aggs", inner}}}};
+}
+
+// The percentile of two sets of calls is at most the greater of theirs.
+void merge_bounds(Figures& sum, const Figures& more) {
+  sum.merge(more);
+  for (const auto& [member, share] : stats::kPercentiles) sum.*member = std::max(sum.*member, more.*member);
 }
 
 class Ranker {
@@ -73,8 +83,9 @@ class Ranker {
   using Visit = std::function<void(element stored, element bucket)>;
 
   Json plain_aggregations() const {
-    return ranking_suffices(question_) ? figure_aggregations(index_, false, question_.offsets)
-                                       : metric_aggregation(index_, question_.order);
+    return question_.is_plain_ranking() || by_percentile_
+               ? figure_aggregations(index_, by_percentile_, question_.offsets)
+               : metric_aggregation(index_, question_.order);
   }
 
   Result<> ask(const Json& filter, const Json& aggregations, const std::function<void(element)>& read) {
@@ -85,8 +96,9 @@ class Ranker {
   }
 
   void add_row(const Key& key, element bucket) {
+    if (question_.path_depth != 0) return special_[key].merge(read_figures(bucket));
     Row& row = table_.rows.emplace_back(Row{key, read_figures(bucket), {}});
-    if (const auto special = special_.extract(key)) row.figures.merge(special.mapped());
+    if (const auto special = special_.extract(key)) merge_bounds(row.figures, special.mapped());
   }
 
   Result<> read_plain(const Json& filter) {
@@ -95,11 +107,12 @@ class Ranker {
   }
 
   Result<> read_special(const Json& filter, const Filters& filters) {
-    Json figures = figure_aggregations(index_, false, question_.offsets);
+    Json figures = figure_aggregations(index_, by_percentile_, question_.offsets);
     if (index_ == Detail::rollups) {
-      return read_groups(
-          filter, {kFirstFile}, figures.merge(second_file_aggregations()),
-          [&](element stored, element bucket) { special_[key_of(stored, kFirstFile)].merge(read_figures(bucket)); });
+      return read_groups(filter, {kFirstFile}, figures.merge(second_file_aggregations()),
+                         [&](element stored, element bucket) {
+                           merge_bounds(special_[key_of(stored, kFirstFile)], read_figures(bucket));
+                         });
     }
     // Calls on one file, and those on two of which the first, both or the second are selected.
     const Json first = all_of({has_two_files(), filters.first_file()});
@@ -115,8 +128,9 @@ class Ranker {
             std::optional<Key> second_key;
             if (index != 3) first_key = key_of(stored, kFirstFile);
             if (index != 1) second_key = index == 0 ? first_key : key_of(stored, kSecondFile);
-            stats::credit(calls, first_key, second_key,
-                          [&](const Key& key, const Figures& share, bool /*repeated*/) { special_[key].merge(share); });
+            stats::credit(calls, first_key, second_key, [&](const Key& key, const Figures& share, bool /*repeated*/) {
+              merge_bounds(special_[key], share);
+            });
           }
         });
   }
@@ -127,6 +141,7 @@ class Ranker {
   Result<bool> ask_for_top(const Json& filter) {
     const Dimension dimension = question_.group[0];
     if (key_.size() != 1 || storage_of(dimension).kind != Kind::word || question_.limit >= kPageGroups) return false;
+    if (by_percentile_ || question_.path_depth != 0) return false;
     const Json order = Json::array({{{order_path(index_, question_.order), "desc"}}, {{"_key", "asc"}}});
     const Json terms{
         {"field", storage_of(dimension).field}, {"missing", ""}, {"size", question_.limit + 1}, {"order", order}};
@@ -183,6 +198,7 @@ class Ranker {
       if (has_label && key[position].empty() && text_of(stored[file.type]) == name_of(FileType::file)) {
         key[position] = text_of(stored[file.label]);
       }
+      if (dimension == Dimension::path) key[position].resize(cut_path(key[position], question_.path_depth).size());
     }
     return key;
   }
@@ -222,7 +238,8 @@ class Ranker {
       return ask(filter, inner, [&](element reply) { descend(reply, reply["aggregations"], derived_.size(), visit); });
     }
     const size_t buckets_per_group = buckets_per_group_ * (labelled.size() == 2 ? 5 : 1);
-    const size_t page = std::clamp<size_t>(kPageBuckets / buckets_per_group, 1, kPageGroups);
+    const size_t page =
+        std::clamp<size_t>((by_percentile_ ? kPageHistograms : kPageBuckets) / buckets_per_group, 1, kPageGroups);
     Json after;
     for (size_t groups = 0; groups <= kMaxGroups;) {
       const Json composite{{"size", page}, {"sources", stored}, {"after", after}};
@@ -245,10 +262,11 @@ class Ranker {
   Searcher& searcher_;
   Detail index_;
   const explore::Aggregation& question_;
+  const bool by_percentile_ = stats::is_percentile(question_.order);
   std::vector<Derived> derived_;  // the innermost first
   size_t buckets_per_group_ = 1;
   Key key_;
-  std::map<Key, Figures> special_;  // until the group has a row
+  std::map<Key, Figures> special_;  // until the group has a row, which one of cut paths gets last
   Table table_;
 };
 

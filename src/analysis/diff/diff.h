@@ -5,6 +5,7 @@
 #include "analysis/explore/explorer.h"
 #include "analysis/findings/report.h"
 #include "analysis/summary/summary.h"
+#include "base/json.h"
 
 namespace dio {
 
@@ -87,6 +88,7 @@ Result<Comparison> compare(const ComparedTrace& before, const ComparedTrace& aft
 // Pairs findings by id and path. One that stands for a directory takes in those of its id below it.
 std::vector<FindingChange> match_findings(const Report& before, const Report& after, bool fold);
 
+Json finding_change_json(const FindingChange& row);
 // Both end with a newline.
 std::string diff_text(const Diff& diff);
 std::string diff_json(const Diff& diff);

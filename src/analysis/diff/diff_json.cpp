@@ -49,19 +49,19 @@ Json file_json(const Change& row) {
   return {{"path", row.name}, {"before", side(row.before)}, {"after", side(row.after)}};
 }
 
-Json change_json(const FindingChange& row) {
-  Json json{{"status", name_of(row.status)}, {"id", row.id}, {"path", row.path}, {"doubt", Json::nonempty(row.doubt)}};
-  if (row.before) json.add("before", Json::raw(finding_json(*row.before)));
-  if (row.after) json.add("after", Json::raw(finding_json(*row.after)));
-  return json;
-}
-
 Json verdict_json(const Verdict& verdict) {
   return {
       {"rule", verdict.rule.text}, {"broken", verdict.broken}, {"before", verdict.before}, {"after", verdict.after}};
 }
 
 }  // namespace
+
+Json finding_change_json(const FindingChange& row) {
+  Json json{{"status", name_of(row.status)}, {"id", row.id}, {"path", row.path}, {"doubt", Json::nonempty(row.doubt)}};
+  if (row.before) json.add("before", Json::raw(finding_json(*row.before)));
+  if (row.after) json.add("after", Json::raw(finding_json(*row.after)));
+  return json;
+}
 
 std::string diff_json(const Diff& diff) {
   const std::string_view result = std::ranges::any_of(diff.verdicts, &Verdict::broken) ? "failed" : "passed";
@@ -72,7 +72,7 @@ std::string diff_json(const Diff& diff) {
                   {"folded", diff.folded},
                   {"same_filter", diff.before.info.filter == diff.after.info.filter},
                   {"notes", Json::array(diff.notes)},
-                  {"findings", Json::array(diff.findings, change_json)},
+                  {"findings", Json::array(diff.findings, finding_change_json)},
                   {"calls", Json::array(diff.calls, call_json)},
                   {"files", Json::array(diff.files, file_json)},
                   {"files_changed", diff.files_changed},

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "analysis/explore/explorer.h"
 #include "analysis/state/device_model.h"
 #include "analysis/stats/figures.h"
 #include "dio/reader.h"
@@ -29,6 +30,16 @@ struct Explanation {
 
 // Of the event with this number, or else of the slowest selected call on storage. All else is of the whole trace.
 Result<Explanation> explain(EventSource& source, std::optional<uint64_t> sequence);
+// The same without reading the whole trace. A number that it lacks is a refusal.
+Result<Explanation> explain(explore::Explorer& explorer, uint64_t sequence);
+
+// What an explanation says in sentences, each under a label such as "Cause". They are raw bytes, and none is empty.
+struct Fact {
+  std::string_view label;
+  std::string text;
+};
+std::vector<Fact> facts_of(const Explanation& explanation);
+inline constexpr std::string_view kBlockerLabel = "Blocker";  // its calls follow
 
 // `format` gives an event as a line with its newline, or as a document. Both end with a newline.
 using EventFormatter = std::function<std::string(const Event&)>;

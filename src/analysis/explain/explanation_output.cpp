@@ -49,17 +49,15 @@ std::string describe_usual(const Explanation& story) {
                      format_duration(usual.p99_ns), stats::share_of(story.call().duration_ns, usual.p50_ns));
 }
 
-void add_blocker(std::string& out, const Explanation& story, const EventFormatter& format) {
+std::string describe_blocker(const Explanation& story) {
   const std::string blocker = blocker_of(story.call());
-  if (blocker.empty()) return;
+  if (blocker.empty()) return {};
   const uint64_t count = story.blocker_call_count;
   const std::string doing = count != 0 ? fmt::format("Meanwhile it made {}{}:", format_count(count, "call"),
                                                      count > story.blocker_calls.events().size() ? ", ending with" : "")
                             : story.blocker_is_traced ? "It made no traced call meanwhile."
                                                       : "It was not traced.";
-  add_fact(out, "Blocker", printable(fmt::format("{} held the lock. {}", blocker, doing)));
-  for (const Event& event : story.blocker_calls.events())
-    out += fmt::format("            #{} {}", event.sequence, format(event));
+  return fmt::format("{} held the lock. {}", blocker, doing);
 }
 
 void add_stack(std::string& out, const Event& call) {
@@ -78,19 +76,30 @@ std::string describe_thread(const Sample& time) {
 
 }  // namespace
 
+std::vector<Fact> facts_of(const Explanation& story) {
+  std::vector<Fact> facts{{"Cause", describe_cause(story)}, {kBlockerLabel, describe_blocker(story)}};
+  for (const DeviceUsage& device : story.devices) facts.push_back({"Device", device.describe()});
+  facts.push_back({"Usual", describe_usual(story)});
+  facts.push_back({"Thread", describe_thread(story.thread_time)});
+  const auto busiest =
+      std::ranges::max_element(story.devices, {}, [](const DeviceUsage& device) { return device.load.queue_ns; });
+  if (const auto wait = main_wait(story.call()))
+    facts.push_back({"Fix", (busiest != story.devices.end() ? *busiest : DeviceUsage()).advice(*wait)});
+  std::erase_if(facts, [](const Fact& fact) { return fact.text.empty(); });
+  return facts;
+}
+
 std::string explanation_text(const Explanation& story, const EventFormatter& format) {
   const Event& call = story.call();
   std::string out = fmt::format("#{} {}", call.sequence, format(call));
   add_time(out, call);
-  add_fact(out += '\n', "Cause", printable(describe_cause(story)));
-  add_blocker(out, story, format);
-  for (const DeviceUsage& device : story.devices) add_fact(out, "Device", printable(device.describe()));
-  add_fact(out, "Usual", describe_usual(story));
-  add_fact(out, "Thread", describe_thread(story.thread_time));
-  const auto busiest =
-      std::ranges::max_element(story.devices, {}, [](const DeviceUsage& device) { return device.load.queue_ns; });
-  if (const auto wait = main_wait(call))
-    add_fact(out, "Fix", (busiest != story.devices.end() ? *busiest : DeviceUsage()).advice(*wait));
+  out += '\n';
+  for (const auto& [label, text] : facts_of(story)) {
+    add_fact(out, label, printable(text));
+    if (label != kBlockerLabel) continue;
+    for (const Event& event : story.blocker_calls.events())
+      out += fmt::format("            #{} {}", event.sequence, format(event));
+  }
   add_stack(out, call);
   return out;
 }

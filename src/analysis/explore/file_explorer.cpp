@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <forward_list>
 
-#include "analysis/explore/file/scan.h"
+#include "analysis/explore/file/aggregate.h"
 #include "analysis/stacks/stack_table.h"
 #include "base/errors.h"
 
@@ -118,6 +118,36 @@ Result<> visit_page(Scan& scan, const EventPage& page, const std::function<void(
   return {};
 }
 
+Result<Table> tabulate(Scan& scan, const Aggregation& asked) {
+  RankedTable ranked;
+  if (!asked.group.empty()) {
+    DIO_ASSIGN(ranked, rank_groups(scan, asked));
+  }
+  if (asked.group.empty() || !asked.is_plain_ranking() || asked.waits) DIO_TRY(add_series(scan, asked, ranked));
+  // The second pass's percentiles can differ a little from those that chose the rows.
+  std::ranges::sort(ranked.table.rows, [&](const Row& a, const Row& b) { return ranks_before(a, b, asked.order); });
+  if (scan.missed_some()) ranked.table.note = "Some events were overwritten before they could be counted.";
+  return std::move(ranked.table);
+}
+
+Result<> visit_batches(Scan& scan, const Selection& selection, const Explorer::BatchVisit& visit) {
+  std::vector<std::vector<Event>> buffers(scan.workers());
+  std::vector<Result<>> outcomes(scan.workers());
+  DIO_TRY(scan.run(selection, [&](const Scan::Batch& batch) {
+    const auto events = scan.decode(batch);
+    if (!events) outcomes[batch.worker] = events.error();
+    if (!events || events->empty()) return;
+    if (batch.picks.size() == events->size()) return visit(*events);
+    std::vector<Event>& kept = buffers[batch.worker];
+    kept.clear();
+    for (const uint32_t index : batch.picks) kept.push_back((*events)[index]);
+    for (const TwoFileCall& call : batch.two_file_calls) kept.push_back((*events)[call.event]);
+    visit(kept);
+  }));
+  for (const Result<>& outcome : outcomes) DIO_TRY(outcome);
+  return {};
+}
+
 class FileExplorer final : public Explorer {
  public:
   FileExplorer(TraceReader reader, size_t cache_bytes) : cache_(std::move(reader), cache_bytes) {}
@@ -127,12 +157,24 @@ class FileExplorer final : public Explorer {
   Result<Table> aggregate(const Aggregation& aggregation) override {
     cache_.make_room(aggregation.selection);
     Scan scan(cache_, aggregation.involves_files());
-    return explore::aggregate(scan, aggregation);
+    return tabulate(scan, aggregation);
   }
 
   Result<> each_event(const EventPage& page, const std::function<void(const Event&)>& visit) override {
     Scan scan(cache_, page.selection.involves_files());
     return visit_page(scan, page, visit);
+  }
+
+  Result<> each_batch(const Selection& selection, const BatchVisit& visit) override {
+    Scan scan(cache_, selection.involves_files());
+    return visit_batches(scan, selection, visit);
+  }
+
+  Result<> each_sample(int64_t from_ns, int64_t to_ns, bool of_threads_too, const SampleVisit& visit) override {
+    return cache_.each_sample(to_ns, [&](const Sample& sample) {
+      const bool overlaps = sample.time_ns < to_ns && reaches(sample.time_ns, sample.duration_ns, from_ns);
+      if (overlaps && (of_threads_too || sample.kind != Sample::Kind::thread)) visit(sample);
+    });
   }
 
  private:

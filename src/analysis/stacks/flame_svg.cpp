@@ -2,13 +2,12 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <map>
 
 #include "analysis/stacks/flame.h"
+#include "analysis/stacks/flame_tree.h"
 #include "analysis/stats/wait_totals.h"
 #include "analysis/trace_facts.h"
 #include "analysis/wait_output.h"
-#include "base/capped.h"
 #include "base/units.h"
 #include "model/stacks.h"
 
@@ -37,36 +36,6 @@ for (const chosen of boxes) chosen.box.addEventListener("click", () => {
 ]]></script>
 )";
 
-struct Node {
-  Level::Kind kind = Level::Kind::process;
-  std::array<uint64_t, 2> totals{};  // before, and now
-  std::array<uint64_t, 2> own{};
-  const Frame* frame = nullptr;  // that of its largest row
-  uint64_t largest_row = 0;
-  double width = 0;
-  std::map<std::string, Node> children;
-};
-
-void add_rows(Node& root, const Profile& profile, size_t side) {
-  for (const Profile::Row& row : profile.rows) {
-    Node* node = &root;
-    add_capped(root.totals[side], row.value);
-    for (const Level& level : levels_of(row)) {
-      node = &node->children.try_emplace(level.name, Node{level.kind}).first->second;
-      add_capped(node->totals[side], row.value);
-      if (row.value > node->largest_row) std::tie(node->frame, node->largest_row) = std::pair(level.frame, row.value);
-    }
-    add_capped(node->own[side], row.value);
-  }
-}
-
-// Each stack is as wide as on its larger side, so that code which has gone still shows.
-double measure_width(Node& node) {
-  node.width = static_cast<double>(std::max(node.own[0], node.own[1]));
-  for (auto& [name, child] : node.children) node.width += measure_width(child);
-  return node.width;
-}
-
 // XML has no way to write U+FFFE and U+FFFF.
 std::string xml_text(std::string_view name) {
   std::string out;
@@ -79,11 +48,8 @@ std::string xml_text(std::string_view name) {
 
 class SvgWriter {
  public:
-  SvgWriter(const Profile& profile, const Profile* before) : profile_(profile), before_(before) {
-    add_rows(root_, profile, 1);
-    if (before != nullptr) add_rows(root_, *before, 0);
-    measure_width(root_);
-  }
+  SvgWriter(const Profile& profile, const Profile* before)
+      : profile_(profile), before_(before), root_(flame_tree(profile, before)) {}
 
   std::string write() {
     if (root_.width != 0) add_box("all", root_, 0, 0);
@@ -116,14 +82,14 @@ class SvgWriter {
                                                 : format_count(value, "call");
   }
 
-  std::string describe(const Node& node) const {
+  std::string describe(const FlameNode& node) const {
     if (before_ != nullptr) return fmt::format("from {} to {}", amount(node.totals[0]), amount(node.totals[1]));
     if (&node == &root_) return amount(node.totals[1]);
     return fmt::format("{}, {}", amount(node.totals[1]),
                        format_share(stats::share_of(node.totals[1], root_.totals[1])));
   }
 
-  std::string colour(const std::string& name, const Node& node) const {
+  std::string colour(const std::string& name, const FlameNode& node) const {
     if (before_ != nullptr) {
       const double change = (static_cast<double>(node.totals[1]) - static_cast<double>(node.totals[0])) / node.width;
       return fmt::format("hsl({},{:.0f}%,{:.0f}%)", change > 0 ? 5 : 215, 90 * std::sqrt(std::abs(change)),
@@ -136,7 +102,7 @@ class SvgWriter {
   }
 
   // A nested svg clips its text.
-  void add_box(const std::string& name, const Node& node, double start, size_t row) {
+  void add_box(const std::string& name, const FlameNode& node, double start, size_t row) {
     const double scale = (kWidth - 2 * kMargin) / root_.width;
     if (node.width * scale < kMinBoxWidth) return;
     rows_ = std::max(rows_, row + 1);
@@ -154,7 +120,7 @@ class SvgWriter {
 
   const Profile& profile_;
   const Profile* before_;
-  Node root_;
+  FlameNode root_;
   std::string boxes_;
   size_t rows_ = 0;
 };

@@ -74,10 +74,10 @@ class Profiler {
  public:
   explicit Profiler(Profile& profile) : profile_(profile) {}
 
-  void add(const EventBatch& batch) {
+  void add(std::span<const Event> events) {
     HashMap<std::pair<const Thread*, Likeness>, uint64_t> totals;
     std::vector<const Event*> sampled;
-    for (const Event& event : batch.events) {
+    for (const Event& event : events) {
       split_event(event, profile_.measure, [&](const Likeness& likeness, uint64_t value) {
         add_capped(totals[{event.thread, likeness}], value);
       });
@@ -155,7 +155,15 @@ class Profiler {
 Result<Profile> make_profile(EventSource& source, Measure measure) {
   Profile profile{.measure = measure, .info = source.info()};
   Profiler profiler(profile);
-  DIO_TRY(source.each_batch([&](size_t, const EventBatch& batch) { profiler.add(batch); }));
+  DIO_TRY(source.each_batch([&](size_t, const EventBatch& batch) { profiler.add(batch.events); }));
+  profiler.finish();
+  return profile;
+}
+
+Result<Profile> make_profile(explore::Explorer& explorer, const explore::Selection& selection, Measure measure) {
+  Profile profile{.measure = measure};
+  Profiler profiler(profile);
+  DIO_TRY(explorer.each_batch(selection, [&](std::span<const Event> events) { profiler.add(events); }));
   profiler.finish();
   return profile;
 }

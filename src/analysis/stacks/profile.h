@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "analysis/explore/explorer.h"
 #include "analysis/source.h"
 #include "analysis/stacks/stack_table.h"
 #include "analysis/stats/stack_counts.h"
@@ -31,6 +32,8 @@ struct Profile {
 };
 
 Result<Profile> make_profile(EventSource& source, Measure measure);
+// This one has no `info`.
+Result<Profile> make_profile(explore::Explorer& explorer, const explore::Selection& selection, Measure measure);
 
 // What the row stands on in a flame graph, from the process to the wait.
 struct Level {

@@ -23,12 +23,12 @@ constexpr size_t kMaxMounted = 4096;
 // Roughly what a disk could move in the time that it spends on a request of any size.
 constexpr uint64_t kBytesPerBio = 32 * kKiB;
 
+}  // namespace
+
 std::string name_of_user(const Sample& user) {
   if (user.outside == 0) return user.thread.empty() ? "an unnamed thread" : group_name(thread_of(user));
   return fmt::format("{} (pid {}{})", user.process, user.pid, user.cgroup.empty() ? "" : ", cgroup " + user.cgroup);
 }
-
-}  // namespace
 
 void DeviceLoad::add(const DeviceInterval& interval, const Thread& thread, uint64_t group,
                      const std::function<void(const DeviceInterval::User&, bool)>& on_other) {

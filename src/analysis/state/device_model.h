@@ -10,11 +10,14 @@
 
 namespace dio {
 
+// Of a device's user: its group_name, or that of an untraced process.
+std::string name_of_user(const Sample& user);
+
 // One sample of a device, with its users.
 struct DeviceInterval {
   struct User {
     Sample sample;
-    std::string name;    // its group_name, or that of an untraced process
+    std::string name;
     uint64_t group = 0;  // key_of the name
   };
 

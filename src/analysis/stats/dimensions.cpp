@@ -6,6 +6,7 @@
 
 #include "analysis/stats/figures.h"
 #include "base/units.h"
+#include "model/fields.h"
 #include "model/names.h"
 #include "model/parameters.h"
 
@@ -24,9 +25,9 @@ bool has_error(const Event& event) { return event.failed() || event.restarted();
 
 std::span<const std::string_view> dimension_names() {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"call", "source",       "category", "direction", "error",   "mode",       "cache", "latency",
-       "size", "request_size", "direct",   "async",     "process", "pid",        "title", "thread",
-       "tid",  "container",    "path",     "tag",       "type",    "filesystem", "offset"});
+      {"call",    "source", "category",     "direction", "error", "outcome", "mode",       "cache",
+       "latency", "size",   "request_size", "direct",    "async", "process", "pid",        "title",
+       "thread",  "tid",    "container",    "path",      "tag",   "type",    "filesystem", "offset"});
   static_assert(kNames.size() == static_cast<size_t>(Dimension::offset) + 1);
   return kNames;
 }
@@ -43,6 +44,7 @@ std::string_view value_of(Dimension dimension, const Event& event, std::string& 
     case category: return name_of(event.call->category);
     case direction: return name_of(event.transfer());
     case error: return has_error(event) ? Text(scratch = error_name(event.ret)) : "";
+    case outcome: return field_access::get_outcome(event).text;
     case mode: return mode_of(event) != nullptr ? Text(scratch = mode_of(event)->describe()) : "";
     case cache: return event.has(Event::kHasDiskRead) ? Text(event.disk_read_bytes != 0 ? "miss" : "hit") : "";
     case latency: return outcome_of(event).timed ? number(latency_class(event.duration_ns)) : "";

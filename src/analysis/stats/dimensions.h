@@ -16,6 +16,7 @@ enum class Dimension : uint8_t {
   category,
   direction,     // "read", "write" or "copy"
   error,         // error.code
+  outcome,       // event.outcome
   mode,          // dio.uring.mode
   cache,         // "miss" if dio.disk_read_bytes is over 0, "hit" if it is 0
   latency,       // latency_class, of a call that has a time

@@ -18,9 +18,7 @@ void Distribution::merge(const Distribution& other) {
 
 Figures Distribution::figures() const {
   Figures figures = sums;
-  figures.p50_ns = durations.quantile(0.5);
-  figures.p90_ns = durations.quantile(0.9);
-  figures.p99_ns = durations.quantile(0.99);
+  for (const auto& [member, share] : kPercentiles) figures.*member = durations.quantile(share);
   return figures;
 }
 

@@ -28,6 +28,7 @@ struct Outcome {
   bool timed = false;
   bool read = false;
   bool wrote = false;
+  bool fault = false;
 };
 
 inline Outcome outcome_of(const Event& event) {
@@ -36,7 +37,8 @@ inline Outcome outcome_of(const Event& event) {
   return {.failed = event.failed(),
           .timed = event.has(Event::kHasDuration) && !event.has(Event::kUnfinished),
           .read = succeeded && (transfer == Transfer::read || transfer == Transfer::copy),
-          .wrote = succeeded && (transfer == Transfer::write || transfer == Transfer::copy)};
+          .wrote = succeeded && (transfer == Transfer::write || transfer == Transfer::copy),
+          .fault = event.call->source == Source::fault};
 }
 
 struct Figures {
@@ -50,6 +52,7 @@ struct Figures {
   uint64_t disk_read_bytes = 0;
   uint64_t total_ns = 0;
   uint64_t max_ns = 0;
+  uint64_t faults = 0;
   uint64_t max_offset = 0;  // of those that are not negative; only where it is asked for
   // These come from a Distribution, and do not merge.
   uint64_t p50_ns = 0;
@@ -59,6 +62,7 @@ struct Figures {
   [[gnu::always_inline]] void add(Outcome outcome, uint64_t duration_ns, uint64_t moved, uint64_t from_disk) {
     ++count;
     if (outcome.failed) ++errors;
+    if (outcome.fault) ++faults;
     if (outcome.timed) {
       add_capped(total_ns, duration_ns);
       max_ns = std::max(max_ns, duration_ns);
@@ -84,9 +88,9 @@ struct Figures {
 };
 
 // The figures that add up.
-inline constexpr std::array kSums = {&Figures::count,         &Figures::errors,          &Figures::reads,
-                                     &Figures::writes,        &Figures::bytes,           &Figures::read_bytes,
-                                     &Figures::written_bytes, &Figures::disk_read_bytes, &Figures::total_ns};
+inline constexpr std::array kSums = {
+    &Figures::count,      &Figures::errors,        &Figures::reads,           &Figures::writes,   &Figures::bytes,
+    &Figures::read_bytes, &Figures::written_bytes, &Figures::disk_read_bytes, &Figures::total_ns, &Figures::faults};
 
 // Figures, and the durations behind their percentiles.
 struct Distribution {
@@ -101,13 +105,32 @@ struct Distribution {
   Figures figures() const;
 };
 
-// A figure that groups can be ranked by.
-enum class Metric : uint8_t { count, errors, bytes, read_bytes, written_bytes, disk_read_bytes, total_ns, max_ns };
-inline constexpr auto kMetricNames = std::to_array<std::string_view>(
-    {"count", "errors", "bytes", "read_bytes", "written_bytes", "disk_read_bytes", "total_ns", "max_ns"});
+// A figure that groups can be ranked by. Those before the percentiles merge.
+enum class Metric : uint8_t {
+  count,
+  errors,
+  bytes,
+  read_bytes,
+  written_bytes,
+  disk_read_bytes,
+  total_ns,
+  max_ns,
+  faults,
+  p50_ns,
+  p90_ns,
+  p99_ns
+};
+inline constexpr auto kMetricNames =
+    std::to_array<std::string_view>({"count", "errors", "bytes", "read_bytes", "written_bytes", "disk_read_bytes",
+                                     "total_ns", "max_ns", "faults", "p50_ns", "p90_ns", "p99_ns"});
 inline constexpr std::array kMetricMembers = {&Figures::count,      &Figures::errors,        &Figures::bytes,
                                               &Figures::read_bytes, &Figures::written_bytes, &Figures::disk_read_bytes,
-                                              &Figures::total_ns,   &Figures::max_ns};
+                                              &Figures::total_ns,   &Figures::max_ns,        &Figures::faults,
+                                              &Figures::p50_ns,     &Figures::p90_ns,        &Figures::p99_ns};
+inline constexpr auto kMergingMetrics = static_cast<size_t>(Metric::p50_ns);
+inline constexpr std::array kPercentiles = {std::pair(&Figures::p50_ns, 0.5), std::pair(&Figures::p90_ns, 0.9),
+                                            std::pair(&Figures::p99_ns, 0.99)};
+constexpr bool is_percentile(Metric metric) { return metric >= Metric::p50_ns; }
 inline uint64_t value_of(const Figures& figures, Metric metric) {
   return figures.*kMetricMembers[static_cast<size_t>(metric)];
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/container/flat_map.hpp>
 #include <cstdint>
 #include <vector>
 
@@ -33,6 +34,7 @@ class Histogram {
   bool operator==(const Histogram&) const = default;
 
  private:
+  friend struct SparseHistogram;
   static constexpr unsigned kBits = 6;
 
   static size_t bucket_of(uint64_t value) {
@@ -45,6 +47,16 @@ class Histogram {
   uint64_t count_ = 0;
   uint64_t min_ = UINT64_MAX;
   uint64_t max_ = 0;
+};
+
+// The same buckets for many small groups: slower to add to, and only as large as the buckets that it uses.
+struct SparseHistogram {
+  boost::container::flat_map<uint64_t, uint64_t> counts;  // by bucket
+
+  void add(uint64_t value) { ++counts[Histogram::bucket_of(value)]; }
+  void merge(const SparseHistogram& other);
+  // `max` is the greatest value.
+  uint64_t quantile(double share, uint64_t max) const;
 };
 
 }  // namespace dio

@@ -49,6 +49,7 @@ Fields as_rollup(Fields event) {
   event["dio.rollup.bytes"] = bytes;
   event[event["event.action"] == "read" ? "dio.rollup.read_bytes" : "dio.rollup.written_bytes"] = bytes;
   event["dio.rollup.duration.sum"] = event["dio.rollup.duration.max"] = event["event.duration"];
+  for (const auto& [reason, ns] : under(event, "dio.wait")) event["dio.rollup.wait." + reason] = ns;
   return event;
 }
 
@@ -168,6 +169,15 @@ struct Aggregations {
   }
 };
 
+const Sample kSample{.kind = Sample::Kind::device,
+                     .time_ns = kSomeTime,
+                     .duration_ns = 9,
+                     .device_name = "sda",
+                     .queue_ns = 8,
+                     .own_bytes = 7,
+                     .outside_bytes = 6,
+                     .kernel_bytes = 5};
+
 class Panels : public OnBackend {
  protected:
   // Three seconds of calls and requests by two processes, some failing, some without a file.
@@ -189,6 +199,16 @@ class Panels : public OnBackend {
         event.offset = maker.below(20000);
         event.disk_read_bytes = 4096 * maker.below(2);
       }
+      if (i % 3 == 1) {
+        std::vector<Argument> waits;
+        waits.reserve(kWaitReasons.size());
+        for (const WaitReason& reason : kWaitReasons) waits.push_back({reason.argument, 1 + maker.below(15)});
+        waits.insert(waits.end(), {{Arg::wait_site, 0, i % 2 == 0 ? "io_schedule" : "rwsem_down"},
+                                   {Arg::blocker_name, 0, "compaction"}});
+        event.args = maker.args(waits);
+        event.stack = maker.stack({{.function = i % 4 == 0 ? "flush" : "get", .module = "/bin/db"}});
+        event.stack_weight = 1;
+      }
       all.push_back(event);
     }
     TraceInfo info = make_info();
@@ -196,7 +216,7 @@ class Panels : public OnBackend {
     info.host = host;
     Losses lost;
     lost[Loss::ring_full] = host.size();
-    write_trace(folder / trace, all, 50, lost, info);
+    write_trace(folder / trace, all, 50, lost, info, {&kSample, 1});
     ship({trace});
     Documents documents = events(trace);
     for (Fields& each : documents)
@@ -245,7 +265,8 @@ class Panels : public OnBackend {
       const std::string field = text(agg, "params.field");
       if (field.empty()) continue;
       fields.insert(field);
-      const bool has_unit = field.find("duration") != std::string::npos || field.ends_with("bytes");
+      const bool has_unit = field.find("duration") != std::string::npos || field.ends_with("bytes") ||
+                            field.ends_with("_ns") || field.find(".wait.") != std::string::npos;
       EXPECT_TRUE(!has_unit || parse_fields(pattern.at("attributes.fieldFormatMap")).contains(field + ".id")) << field;
       EXPECT_FALSE(where(documents, [&](const Fields& each) { return each.contains(field); }).empty()) << field;
     }
@@ -274,6 +295,15 @@ TEST_P(Panels, GetTheRightAnswerFromFieldsThatAreMapped) {
   std::map<std::string, Documents> documents{{"dio-events", ship_trace(name, "here")}};
   ship_trace(names.emplace_back(name + "-other"), "there");
   for (const Fields& event : documents["dio-events"]) documents["dio-rollups"].push_back(as_rollup(event));
+  documents["dio-rollups"].push_back({{"@timestamp", std::to_string(kSomeTime / kMillisecond)},
+                                      {"dio.trace", name},
+                                      {"host.name", "here"},
+                                      {"dio.sample.kind", "device"},
+                                      {"dio.sample.device_name", "sda"},
+                                      {"dio.sample.queue_ns", "8"},
+                                      {"dio.sample.own_bytes", "7"},
+                                      {"dio.sample.outside_bytes", "6"},
+                                      {"dio.sample.kernel_bytes", "5"}});
   documents["dio-catalog"] = {{{"name", name},
                                {"state", "complete"},
                                {"trace.lost", "4"},
@@ -304,7 +334,7 @@ TEST_P(Panels, GetTheRightAnswerFromFieldsThatAreMapped) {
       checked.insert(id);
     }
   }
-  EXPECT_EQ(dashboards, 5);
+  EXPECT_EQ(dashboards, 6);
 }
 
 TEST_P(Panels, AreNotInstalledInTheSearchServerItself) {

@@ -61,6 +61,12 @@ Event some_event(EventMaker& maker) {
   if (maker.below(2) == 0) how.push_back({Arg::direct, 1});
   Event event = maker.below(4) == 0 ? maker.request(maker.below(2) == 0 ? "read" : "writev", ret, how)
                                     : maker.call(pick(maker, kCalls), ret);
+  if (maker.below(20) == 0) {
+    event = maker.call("read", 4096);
+    event.call = find_call("page_fault", Source::fault);
+  }
+  if (event.args.empty() && maker.below(3) == 0)
+    event.args = maker.args({{Arg::wait_cpu, 1 + maker.below(9)}, {Arg::wait_journal, 1 + maker.below(99)}});
   event.duration_ns = maker.below(10) == 0 ? 5000 : near_an_edge(maker, maker.below(8) == 0 ? 40 : 20);
   const auto sometimes = [&](Event::Flag flag, uint64_t& field, uint64_t value) {
     if (maker.below(4) == 0) return;
@@ -95,6 +101,11 @@ std::vector<Selection> chosen_selections() {
       {.min_latency_ns = 5000},
       {.min_latency_ns = UINT64_MAX},
       {.sequences = {7, 1, 1999, UINT64_MAX}},
+      {.file = {{Dimension::path, {"/db/log"}}, {Dimension::tag, {"0000000000000002"}}}},
+      {.except = {{{Dimension::path}, {{"/db/log"}, {""}}}, {{Dimension::pid}, {{"9"}}}}},
+      {.except = {{{Dimension::direction, Dimension::path}, {{"read", "/db"}, {"copy", "/db"}, {"", "/zz"}}}}},
+      {.waited = Wait::journal},
+      {.offset_from = -1024, .offset_to = 4096},
   };
   for (const char* tree : {"/", "/db", "/db/log", "/\xff", "/back\\slash"}) all.push_back({.path_within = tree});
   all.push_back({.path_within = long_folder()});
@@ -150,6 +161,10 @@ std::vector<Aggregation> chosen_aggregations() {
       {.selection = whole, .group = {Dimension::latency}, .bucket_ns = 2 * kSecond, .limit = 32},
       {.selection = whole, .group = {Dimension::tag}, .bucket_ns = 7 * kMillisecond, .offsets = true},
       {.selection = whole, .bucket_ns = INT64_MAX},
+      {.selection = whole, .bucket_ns = 300 * kMillisecond, .waits = true},
+      {.selection = {.path_within = "/db"}, .group = {Dimension::tag}, .first = true, .waits = true},
+      {.group = {Dimension::path}, .order = Metric::total_ns, .limit = 8, .path_depth = 1},
+      {.selection = {.path_within = "/db"}, .group = {Dimension::path, Dimension::type}, .path_depth = 2},
       {.selection = {.path_contains = "a*b"}, .group = {Dimension::path}, .percentiles = true},
       {.selection = {.path_contains = "a*b"}, .group = {Dimension::cache}, .percentiles = true},
       {.selection = during(kSomeTime + 2, 15), .group = {Dimension::cache}, .bucket_ns = 1},
@@ -183,7 +198,7 @@ std::vector<Aggregation> chosen_aggregations() {
     if (all.back().group[0] == Dimension::offset) continue;
     all.push_back({.selection = {.where = {{static_cast<Dimension>(field), {""}, field % 3 == 0}}}});
   }
-  for (size_t metric = 0; metric < stats::kMetricNames.size(); ++metric) {
+  for (size_t metric = 0; metric < stats::kMergingMetrics; ++metric) {
     for (const Dimension field : {Dimension::call, Dimension::path}) {
       all.push_back({.group = {field}, .order = static_cast<Metric>(metric), .limit = 3});
     }
@@ -197,6 +212,10 @@ std::vector<EventPage> chosen_pages() {
   std::vector<EventPage> all;
   for (const auto order : {EventPage::Order::time, EventPage::Order::latency}) {
     all.push_back({.order = order, .limit = explore::kMaxPageEvents});
+    for (const int64_t from_ns : {kSomeTime + 10, kCrowdedSecond, kEndSecond + kSecond})
+      all.push_back({.selection = {.from_ns = from_ns, .to_ns = from_ns + kMillisecond, .overlapping = true},
+                     .order = order,
+                     .limit = 25});
     for (const int64_t value : {int64_t{-1}, int64_t{5000}, kSomeTime + 3}) {
       all.push_back({.order = order, .after = {{value, 600}}, .limit = 30});
     }
@@ -210,10 +229,12 @@ std::vector<EventPage> chosen_pages() {
 Aggregation random_aggregation(EventMaker& maker, explore::Explorer& trace) {
   const uint64_t fields = stats::dimension_names().size();
   Aggregation question{.offset_step = 1 + maker.below(2) * maker.below(9000),
-                       .order = static_cast<Metric>(maker.below(stats::kMetricNames.size())),
+                       .order = static_cast<Metric>(maker.below(stats::kMergingMetrics)),
                        .limit = 1 + maker.below(6),
                        .percentiles = maker.below(3) == 0,
-                       .offsets = maker.below(3) == 0};
+                       .offsets = maker.below(3) == 0,
+                       .first = maker.below(4) == 0,
+                       .waits = maker.below(3) == 0};
   for (uint64_t left = maker.below(4); left > 0; --left)
     question.group.push_back(static_cast<Dimension>(maker.below(fields)));
   if (maker.below(2) == 0) {

@@ -45,16 +45,18 @@ constexpr std::array<std::pair<uint64_t Figures::*, uint64_t>, 3> kPercentiles{
 // All but the percentiles and the note, a line for each cell.
 std::string exact_part(const Table& table) {
   std::string text = table.more ? "more\n" : "";
-  const auto add_cell = [&](const Figures& cell) {
-    text += fmt::format(" {} {} {} {} {} {} {} {} {}\n", cell.count, cell.errors, cell.bytes, cell.read_bytes,
-                        cell.written_bytes, cell.disk_read_bytes, cell.total_ns, cell.max_ns, cell.max_offset);
+  const auto add_cell = [&](const Figures& cell, const Waits& waits) {
+    text += fmt::format(" {} {} {} {} {} {} {} {} {} {} {} {}\n", waits[Wait::cpu], waits.total(), cell.faults,
+                        cell.count, cell.errors, cell.bytes, cell.read_bytes, cell.written_bytes, cell.disk_read_bytes,
+                        cell.total_ns, cell.max_ns, cell.max_offset);
   };
   const auto add_row = [&](const Row& row) {
     for (const std::string& value : row.key) text += Json(value).str();
-    add_cell(row.figures);
-    for (const auto& [from_ns, cell] : row.series) {
+    text += fmt::format(" first {}", row.first_ns.value_or(0));
+    add_cell(row.figures, row.waits);
+    for (const auto& [from_ns, cell, waits] : row.series) {
       text += fmt::format("  at {}", from_ns);
-      add_cell(cell);
+      add_cell(cell, waits);
     }
   };
   add_row(table.total);
@@ -116,7 +118,7 @@ class Viewing : public testing::TestWithParam<std::string> {
     }));
     std::vector<explore::Bucket> cells = row.series;
     cells.push_back({0, row.figures});
-    for (const auto& [from_ns, cell] : cells) {
+    for (const auto& [from_ns, cell, waits] : cells) {
       std::vector<uint64_t>& sorted = durations[from_ns];
       if (sorted.empty()) sorted.push_back(0);
       std::ranges::sort(sorted);
@@ -156,6 +158,10 @@ class Viewing : public testing::TestWithParam<std::string> {
                    .bucket_ns = kSecond,
                    .limit = 4});
     }
+    expect_same({.selection = calm, .bucket_ns = kSecond, .waits = true});
+    expect_same({.selection = {.except = {{{Dimension::call}, {{"read"}}}}},
+                 .group = {Dimension::source},
+                 .order = stats::Metric::faults});
     expect_same({.selection = {.to_ns = kFirstSecond + kSecond, .path_within = "/db", .path_contains = "b/"}});
     expect_same(
         {.group = {Dimension::direction, Dimension::source, Dimension::category}, .order = stats::Metric::bytes});
@@ -187,6 +193,19 @@ TEST_P(Viewing, AnswersAsTheTraceFileDoes) {
 
   for (const Aggregation& question : test::chosen_aggregations()) expect_same(question);
   for (int round = 0; round < 40; ++round) expect_same(test::random_aggregation(maker, *file));
+  for (const Dimension field : {Dimension::path, Dimension::tid}) {
+    // A file's percentile can be a rank apart, so these are judged by the backend's own figures.
+    const Aggregation all{.group = {field}, .limit = 1000, .percentiles = true};
+    std::vector<uint64_t> medians;
+    const Table every = must(backend->aggregate(all));
+    for (const Row& row : every.rows) medians.push_back(row.figures.p50_ns);
+    std::ranges::sort(medians, std::greater());
+    const Table top =
+        must(backend->aggregate({.group = {field}, .order = stats::Metric::p50_ns, .limit = 3, .percentiles = true}));
+    for (size_t row = 0; row < 3 && top.note.empty(); ++row)
+      EXPECT_EQ(top.rows.at(row).figures.p50_ns, medians.at(row));
+    EXPECT_TRUE(top.note.empty() || field == Dimension::path);
+  }
   const std::string too_long(991, 'd');
   EXPECT_THAT(failure(backend->aggregate({.selection = {.path_within = too_long}})), HasSubstr("too long"));
   EXPECT_THAT(failure(backend->aggregate({.selection = {.path_contains = too_long}})), HasSubstr("too long"));
@@ -291,7 +310,7 @@ TEST_P(Viewing, MakesDoWithRollupsUntilTheEventsArrive) {
   EXPECT_EQ(must(backend->state()).note, "");
   expect_same(fine);
   // Each shard has another top.
-  for (size_t metric = 0; metric < stats::kMetricNames.size(); ++metric) {
+  for (size_t metric = 0; metric < stats::kMergingMetrics; ++metric) {
     expect_same({.selection = {.path_within = "/many"},
                  .group = {Dimension::path},
                  .order = stats::Metric(metric),

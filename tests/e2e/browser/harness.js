@@ -22,7 +22,11 @@ export function launch() {
 }
 
 export function run(folder, command, allowed = [0]) {
-  const { status, stdout, stderr } = spawnSync(command[0], command.slice(1), { cwd: folder, encoding: "utf8" });
+  const { status, stdout, stderr } = spawnSync(command[0], command.slice(1), {
+    cwd: folder,
+    encoding: "utf8",
+    maxBuffer: 1 << 28,
+  });
   assert.ok(allowed.includes(status), `${command.join(" ")} exited with ${status}: ${stderr}`);
   return { status, stdout };
 }
@@ -54,7 +58,11 @@ export function settled(page, selector = "section") {
     // A new address takes a frame to start its questions, and an answer another to be drawn.
     for (let calm = 0; calm < 3;) {
       await new Promise(requestAnimationFrame);
-      calm = document.querySelector(panels) && !document.querySelector(`${panels}[aria-busy="true"]`) ? calm + 1 : 0;
+      calm =
+        document.querySelector(panels) &&
+        !document.querySelector(`${panels}[aria-busy="true"], .subject[aria-busy="true"]`)
+          ? calm + 1
+          : 0;
       if (Date.now() > limit) throw new Error("the page is still loading");
     }
   }, selector);
@@ -63,7 +71,7 @@ export function settled(page, selector = "section") {
 /** A page that collects its console errors, and each request that goes anywhere but to `url`'s server. */
 export async function open(browser, url, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1360, height: 900 }, ...options });
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(Number(process.env.DIO_TEST_PATIENCE ?? 60) * 1000);
   const problems = [];
   page.on("console", (message) => ["error", "warning"].includes(message.type()) && problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(error.stack));

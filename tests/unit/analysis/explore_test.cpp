@@ -6,7 +6,9 @@
 #include <cmath>
 #include <future>
 #include <map>
+#include <mutex>
 
+#include "analysis/explore/device_series.h"
 #include "analysis/explore/file_explorer.h"
 #include "analysis/stats/histogram.h"
 #include "model/names.h"
@@ -50,6 +52,10 @@ std::string text_of(const Event& event, Dimension field, uint64_t step = 1) {
     case Dimension::category: return std::string(name_of(event.call->category));
     case Dimension::direction: return std::array{"", "read", "write", "copy"}[static_cast<size_t>(event.transfer())];
     case Dimension::error: return event.failed() || event.restarted() ? error_name(event.ret) : "";
+    case Dimension::outcome: {
+      const bool returned = event.has(Event::kHasResult) || event.call->source == Source::process;
+      return event.failed() ? "failure" : returned && !event.restarted() && !event.has(Event::kNotRun) ? "success" : "";
+    }
     case Dimension::process: return std::string(event.thread->process_name);
     case Dimension::pid: return std::to_string(event.thread->pid);
     case Dimension::title: return std::string(event.thread->title);
@@ -75,11 +81,24 @@ std::string text_of(const Event& event, Dimension field, uint64_t step = 1) {
 
 bool holds(const Selection& selection, const Event& event) {
   const auto among = [](const auto& all, const auto& one) { return std::ranges::count(all, one) != 0; };
-  for (const Condition& condition : selection.where) {
-    if (among(condition.values, text_of(event, condition.dimension)) == condition.negated) return false;
+  const auto meets = [&](const Condition& condition) {
+    return among(condition.values, text_of(event, condition.dimension)) != condition.negated;
+  };
+  if (!std::ranges::all_of(selection.where, meets)) return false;
+  if (!selection.file.empty() && std::ranges::none_of(selection.file, meets)) return false;
+  for (const Rows& rows : selection.except) {
+    std::vector<std::string> key(rows.group.size());
+    std::ranges::transform(rows.group, key.begin(), [&](Dimension field) { return text_of(event, field); });
+    if (among(rows.keys, key)) return false;
   }
+  const auto offset = static_cast<int64_t>(event.offset);
+  if (selection.offset_from && (!event.has(Event::kHasOffset) || offset < *selection.offset_from)) return false;
+  if (selection.offset_to && (!event.has(Event::kHasOffset) || offset >= *selection.offset_to)) return false;
+  if (selection.waited && waits_of(event)[*selection.waited] == 0) return false;
+  const bool still_ran =
+      selection.overlapping && Wide{event.time_ns} + event.duration_ns > selection.from_ns.value_or(0);
   const std::string path = text_of(event, Dimension::path);
-  return (!selection.from_ns || event.time_ns >= *selection.from_ns) &&
+  return (!selection.from_ns || event.time_ns >= *selection.from_ns || still_ran) &&
          (!selection.to_ns || event.time_ns < *selection.to_ns) && event.duration_ns >= selection.min_latency_ns &&
          (selection.path_within.empty() || is_within(path, selection.path_within)) &&
          path.find(selection.path_contains) != std::string::npos &&
@@ -102,6 +121,7 @@ Figures cell_of(const Events& events, const Aggregation& asked) {
     const Transfer transfer = event->transfer();
     const bool moved = transfer != Transfer::none && event->has(Event::kHasResult) && event->ret >= 0;
     cell.errors += event->failed() ? 1 : 0;
+    cell.faults += event->call->source == Source::fault ? 1 : 0;
     add(cell.bytes, event->bytes());
     if (first && moved && transfer != Transfer::write) {
       ++cell.reads;
@@ -127,15 +147,26 @@ Figures cell_of(const Events& events, const Aggregation& asked) {
   return cell;
 }
 
+Waits waits_in(const Events& events) {
+  Waits sum;
+  for (const Member& member : events) sum.merge(is_timed(*member.event) ? waits_of(*member.event) : Waits());
+  return sum;
+}
+
 Row row_of(const std::vector<std::string>& key, const Events& events, const Aggregation& asked) {
   Row row{key, cell_of(events, asked), {}};
+  const bool with_waits = asked.waits && key.empty();
+  if (with_waits) row.waits = waits_in(events);
+  for (const Member& member : asked.first ? events : Events())
+    row.first_ns = std::min(row.first_ns.value_or(INT64_MAX), member.event->time_ns);
   if (asked.bucket_ns == 0) return row;
   std::map<int64_t, Events> buckets;
   for (const Member& member : events) {
     const Wide from = std::max<Wide>(round_down(member.event->time_ns, asked.bucket_ns), INT64_MIN);
     buckets[static_cast<int64_t>(from)].push_back(member);
   }
-  for (const auto& [from, within] : buckets) row.series.push_back({from, cell_of(within, asked)});
+  for (const auto& [from, within] : buckets)
+    row.series.push_back({from, cell_of(within, asked), with_waits ? waits_in(within) : Waits()});
   return row;
 }
 
@@ -153,7 +184,9 @@ Table table_of(std::span<const Event> events, const Aggregation& asked) {
       };
       join(all);
       std::vector<std::string> key;
-      for (const Dimension field : asked.group) key.push_back(text_of(side, field, asked.offset_step));
+      for (const Dimension field : asked.group)
+        key.emplace_back(
+            cut_path(text_of(side, field, asked.offset_step), field == Dimension::path ? asked.path_depth : 0));
       if (!key.empty()) join(groups[key]);
     }
   }
@@ -176,9 +209,10 @@ bool alike(Figures got, const Figures& exact) {
 }
 
 bool alike_rows(const Row& got, const Row& exact) {
-  return got.key == exact.key && alike(got.figures, exact.figures) &&
+  return got.key == exact.key && got.waits == exact.waits && got.first_ns == exact.first_ns &&
+         alike(got.figures, exact.figures) &&
          std::ranges::equal(got.series, exact.series, [](const Bucket& a, const Bucket& b) {
-           return a.from_ns == b.from_ns && alike(a.figures, b.figures);
+           return a.from_ns == b.from_ns && a.waits == b.waits && alike(a.figures, b.figures);
          });
 }
 
@@ -208,6 +242,9 @@ class RandomTrace : public testing::Test {
       event.thread = events[index < 1200 ? 0 : make.below(3)].thread;
       event.file = events[make.below(4)].file;
     }
+    for (size_t index = 0; index < events.size(); index += 1 + make.below(6)) {
+      events[index].args = make.args({{Arg::wait_cpu, make.random_number()}, {Arg::wait_journal, make.below(3)}});
+    }
     write_trace(dir / "t", events, 200);
     for (const size_t budget : {kCacheBytes, size_t{200'000}, size_t{0}}) {
       explorers.push_back(must(open_file(dir / "t", budget)));
@@ -229,6 +266,18 @@ class RandomTrace : public testing::Test {
       for (std::string& value : condition.values) value = text_of(any_event(), condition.dimension);
       selection.where.push_back(condition);
     }
+    const auto value_in = [&](Dimension field) { return Condition{field, {text_of(any_event(), field)}, sometimes()}; };
+    if (sometimes()) selection.file = {value_in(Dimension::path), value_in(Dimension::type)};
+    if (sometimes()) {
+      Rows& rows =
+          selection.except.emplace_back(Rows{{sometimes() ? Dimension::tid : Dimension::type, Dimension::source}});
+      for (int left = 3; left > 0; --left) {
+        const Event& event = any_event();
+        rows.keys.push_back({text_of(event, rows.group[0]), text_of(event, rows.group[1])});
+      }
+    }
+    if (sometimes()) (make.below(2) == 0 ? selection.offset_from : selection.offset_to) = any_event().offset;
+    if (sometimes() && sometimes()) selection.waited = make.below(2) == 0 ? Wait::cpu : Wait::journal;
     if (sometimes()) selection.path_within = "/data";
     if (sometimes()) selection.path_contains = "x";
     if (sometimes()) selection.min_latency_ns = any_event().duration_ns;
@@ -240,16 +289,19 @@ class RandomTrace : public testing::Test {
   Aggregation random_aggregation() {
     Aggregation asked{.selection = random_selection(),
                       .offset_step = std::max<uint64_t>(make.random_number(), 1),
-                      .order = static_cast<Metric>(make.below(stats::kMetricNames.size())),
+                      .order = static_cast<Metric>(make.below(stats::kMergingMetrics)),
                       .limit = 1 + make.below(40),
                       .percentiles = make.below(2) == 0,
-                      .offsets = make.below(2) == 0};
+                      .offsets = make.below(2) == 0,
+                      .first = make.below(3) == 0,
+                      .waits = make.below(2) == 0};
     asked.group.resize(make.below(sometimes() ? kMaxGroupDimensions + 1 : 4));
     for (Dimension& field : asked.group) field = static_cast<Dimension>(make.below(stats::dimension_names().size()));
     if (asked.selection.from_ns && asked.selection.to_ns && !sometimes()) {
       const Wide span = Wide{*asked.selection.to_ns} - *asked.selection.from_ns;
       asked.bucket_ns = static_cast<int64_t>(span / (3 + make.below(12)) + 1);
     }
+    if (asked.is_plain_ranking()) asked.path_depth = make.below(3);
     return asked;
   }
 
@@ -293,12 +345,43 @@ TEST_F(RandomTrace, RanksMoreGroupsThanFitInMemory) {
   expect_answer(*must(open_file(dir / "many", 0)), asked, table_of(events, asked));
 }
 
+TEST_F(RandomTrace, RanksByAPercentileWithAnyBudget) {
+  events = make.random_events(8000);
+  write_trace(dir / "many", events, 4000);
+  for (const Metric order : {Metric::p50_ns, Metric::p90_ns, Metric::p99_ns}) {
+    for (const auto& group : {std::vector{Dimension::path}, {Dimension::call, Dimension::offset, Dimension::tid}}) {
+      // Without the longest calls, many of which tie.
+      const Aggregation asked{
+          .selection = {.where = {{Dimension::latency, {std::to_string(latency_class(UINT64_MAX))}, true}}},
+          .group = group,
+          .order = order,
+          .percentiles = true};
+      const Table exact = table_of(events, asked);
+      for (const size_t budget : {kCacheBytes, size_t{0}}) {
+        const Table got = must(must(open_file(dir / "many", budget))->aggregate(asked));
+        ASSERT_EQ(got.rows.size(), asked.limit);
+        for (size_t row = 0; row < asked.limit; ++row) {
+          const auto wanted = static_cast<double>(value_of(exact.rows[row].figures, order));
+          EXPECT_NEAR(value_of(got.rows[row].figures, order), wanted, 3 * Histogram::kRelativeError * wanted) << row;
+        }
+      }
+    }
+  }
+}
+
+TEST(CutPath, KeepsASlashWhereThereIsMore) {
+  for (const auto& [path, cut] :
+       {std::pair{"/a/b/c", "/a/b/"}, {"/a/b", "/a/b"}, {"/", "/"}, {"memfd:a/b/c/d", "memfd:a/b/c/d"}})
+    EXPECT_EQ(cut_path(path, 2), cut);
+}
+
 TEST_F(RandomTrace, PagesGiveEachEventOnceAndInOrder) {
   for (size_t round = 0; round < 12; ++round) {
     const bool by_time = round % 2 == 0;
     EventPage page{.selection = round < 2 ? Selection{} : random_selection(),
                    .order = by_time ? EventPage::Order::time : EventPage::Order::latency,
                    .limit = 20 + make.below(200)};
+    page.selection.overlapping = round % 4 >= 2;
     std::vector<Event> wanted;
     std::ranges::copy_if(events, std::back_inserter(wanted), [&](const Event& event) {
       return std::ranges::any_of(sides_of(event), [&](const Event& side) { return holds(page.selection, side); }) &&
@@ -315,7 +398,52 @@ TEST_F(RandomTrace, PagesGiveEachEventOnceAndInOrder) {
       }));
     }
     ASSERT_EQ(got, dump(wanted)) << "round " << round;
+    if (!by_time) continue;
+    std::mutex mutex;
+    std::vector<std::string> batched;
+    must(explorers[round % explorers.size()]->each_batch(page.selection, [&](std::span<const Event> batch) {
+      const std::scoped_lock lock(mutex);
+      std::ranges::move(dump(batch), std::back_inserter(batched));
+    }));
+    std::ranges::sort(batched);
+    std::ranges::sort(got);
+    ASSERT_EQ(batched, got) << "round " << round;
   }
+}
+
+TEST(DeviceSeries, SharesEachSampleAmongItsBucketsAndItsUsers) {
+  const TempDir dir;
+  EventMaker make;
+  const int64_t start = kSomeTime / 1000 * 1000;
+  const Sample device{.kind = Sample::Kind::device,
+                      .time_ns = start + 50,
+                      .duration_ns = 200,
+                      .device = "8:0",
+                      .device_name = "sda",
+                      .queue_ns = 400,
+                      .own_bytes = 1200,
+                      .outside_bytes = 2000};
+  const auto user = [&](const char* name, uint64_t bytes) {
+    return Sample{.kind = Sample::Kind::device_user,
+                  .time_ns = device.time_ns,
+                  .duration_ns = 200,
+                  .pid = 1,
+                  .tid = bytes,
+                  .thread = name,
+                  .device = "8:0",
+                  .read_bytes = bytes};
+  };
+  std::vector events{make.call("read", 1)};
+  write_trace(dir / "t", events, 1, {}, make_info(), std::vector{device, user("client", 400), user("flusher", 800)});
+  const auto series =
+      must(device_series(*must(open_file(dir / "t")),
+                         {.selection = {.from_ns = start + 75, .to_ns = start + 300}, .bucket_ns = 100, .limit = 1}));
+  ASSERT_EQ(series.size(), 1U);
+  EXPECT_THAT(series[0].queue_ns, testing::ElementsAre(50, 200, 100));
+  using testing::ElementsAre, testing::FieldsAre;
+  EXPECT_THAT(series[0].users, ElementsAre(FieldsAre("outside the trace", ElementsAre(250, 1000, 500)),
+                                           FieldsAre("flusher", ElementsAre(100, 400, 200)),
+                                           FieldsAre("other traced threads", ElementsAre(50, 200, 100))));
 }
 
 std::pair<int64_t, int64_t> range_of(Explorer& explorer) {

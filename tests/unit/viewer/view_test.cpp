@@ -1,4 +1,5 @@
 // `view` over real HTTP, and `report --html`.
+#include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -151,6 +152,22 @@ TEST_F(Viewing, OffersFilesByTheirPathsAndKeepsToThoseThatItOpened) {
   expect_error(viewer.ask("/api/trace?trace=trace.dio.old"), 404, "no trace 'trace.dio.old'");
 }
 
+TEST_F(Viewing, OffersLaterRunsBesideTheFirstAndClosesThoseBetween) {
+  const Viewer viewer = view();
+  for (size_t events = 1; events <= 3; ++events) {
+    TraceInfo info = make_info();
+    info.id = std::string(32, static_cast<char>('0' + events));
+    write_trace(folder / "trace.dio", std::span(all).first(events), 10, {}, info);
+    const std::string name = fmt::format("trace.dio (run {})", events + 1);
+    expect_fields(viewer.ask("/api/traces").good(), {{"traces.0.events", "5"}, {"traces.0.newer", name}});
+    EXPECT_EQ(number(viewer.ask(fmt::format("/api/trace?trace=trace.dio%20(run%20{})", events + 1)).good(), "events"),
+              events);
+  }
+  std::filesystem::remove(folder / "trace.dio");
+  EXPECT_EQ(viewer.ask("/api/traces").good().at("traces.1.name"), "trace.dio (run 3)");
+  expect_error(viewer.ask("/api/trace?trace=trace.dio%20(run%202)"), 404, "no trace");
+}
+
 TEST_F(Viewing, FollowsATraceFromEmptyToEnded) {
   const TraceInfo info = make_info();
   auto writer = must(store::TraceWriter::create({.path = folder / "trace.dio"}, info));
@@ -210,11 +227,19 @@ TEST_F(Viewing, RefusesBadQueriesWithTheReason) {
               {query(R"("selection":{"to":9223372036854775807})"), "whole number"},
               {query(R"("selection":{"path_within":"\\"})"), "backslash"},
               {query(R"("selection":{"where":[{"field":"pid","values":[1]}]})"), "a string"},
+              {query(R"("order":"p99_ns")"), "set percentiles"},
+              {query(R"("path_depth":1,"first":true)"), "only sums"},
+              {query(R"("selection":{"waited":"godot"})"), "choose from cpu"},
+              {query(R"("selection":{"file":[{"field":"pid","values":[]}]})"), "not a file's"},
+              {query(R"("selection":{"except":[{"group":["pid"],"keys":[["1","2"]]}]})"), "do not fit"},
               {query(R"("selection":{"from":0,"to":2001},"bucket_ns":1)"), "time buckets"}}) {
     SCOPED_TRACE(body.substr(0, 100));
     expect_error(viewer.post("/api/aggregate", body), 400, reason);
   }
   expect_error(viewer.post("/api/events", query(R"("after":"7")")), 400, "not a cursor");
+  expect_error(viewer.post("/api/explain", query(R"("sequence":6)")), 400, "no event 6");
+  expect_error(viewer.post("/api/devices", query(R"("from":0,"to":2001,"bucket_ns":1)")), 400, "time buckets");
+  expect_error(viewer.post("/api/flame", query(R"("by":"path")")), 400, "time, bytes, calls");
   expect_error(viewer.post("/api/compare", query(R"("by":"path")")), 400, "lacks 'with'");
   expect_error(viewer.post("/api/compare", query(R"("with":"gone")")), 404, "no trace 'gone'");
   expect_error(viewer.ask("/api/trace"), 400, "'trace' is missing");
@@ -322,7 +347,9 @@ struct WatchedProvider : viewer::TraceProvider {
 TEST_F(Viewing, MakesOneReportForAllWhoAskAndAtTheLowestPriority) {
   WatchedProvider provider;
   viewer::Routes routes(provider);
-  const auto ask = [&] { EXPECT_THAT(routes.report(folder / "trace.dio").json, HasSubstr("bad-fd")); };
+  const auto ask = [&] {
+    EXPECT_THAT(routes.ask(*viewer::Routes::find("/api/report"), folder / "trace.dio").json, HasSubstr("bad-fd"));
+  };
   std::vector<std::jthread> askers(4);
   for (std::jthread& asker : askers) asker = std::jthread(ask);
   askers.clear();

@@ -26,6 +26,11 @@ TraceState state_of(const TraceReader& reader) {
 
 }  // namespace
 
+bool BlockCache::Slot::overlaps(const Selection& selection) const {
+  return reaches(info.last_ns, selection.overlapping ? longest_ns_.load() : 0, selection.from_ns.value_or(INT64_MIN)) &&
+         (!selection.to_ns || info.first_ns < *selection.to_ns);
+}
+
 BlockCache::BlockCache(TraceReader reader, size_t budget)
     : budget_(budget),
       reader_(std::move(reader)),
@@ -76,18 +81,28 @@ void BlockCache::make_room(const Selection& selection) {
   size_t needed = 0;
   for (const auto& slot : *all) {
     const std::unique_lock lock(slot->mutex_, std::try_to_lock);
-    if (lock && !slot->kept_ && overlaps(slot->info, selection)) needed += slot->info.events * kUsualEventBytes;
+    if (lock && !slot->kept_ && slot->overlaps(selection)) needed += slot->info.events * kUsualEventBytes;
   }
   for (const auto& slot : *all) {
     if (needed == 0 || (used_ + needed <= budget_ && names_used_ <= names_budget_)) return;
     const std::unique_lock lock(slot->mutex_, std::try_to_lock);
-    if (lock && !overlaps(slot->info, selection)) slot->kept_.reset();
+    if (lock && !slot->overlaps(selection)) slot->kept_.reset();
   }
 }
 
 Result<> BlockCache::read(const Slot& slot, Block& into) {
   const std::shared_lock lock(reader_mutex_);
   return reader_.read(slot.info, into);
+}
+
+Result<> BlockCache::each_sample(int64_t to_ns, const Explorer::SampleVisit& visit) {
+  const std::shared_lock lock(reader_mutex_);
+  for (const BlockInfo& block : reader_.sample_blocks()) {
+    if (block.first_ns >= to_ns) continue;
+    DIO_ASSIGN(const std::vector<Sample> samples, reader_.read_samples(block));
+    std::ranges::for_each(samples, visit);
+  }
+  return {};
 }
 
 Result<std::shared_ptr<const PackedBlock>> BlockCache::packed(Slot& slot, Block& buffer) {
@@ -101,6 +116,7 @@ Result<std::shared_ptr<const PackedBlock>> BlockCache::packed(Slot& slot, Block&
                                                   delete block;
                                                 });
   slot.in_use_ = made;
+  slot.longest_ns_ = made->duration.max();
   used_ += made->bytes();
   const bool names_fit = names_used_ <= names_budget_;
   if (used_ <= budget_ && names_fit) {

@@ -13,11 +13,14 @@ class BlockCache {
    public:
     explicit Slot(const BlockInfo& block) : info(block) {}
 
+    bool overlaps(const Selection& selection) const;
+
     const BlockInfo info;
 
    private:
     friend BlockCache;
     std::mutex mutex_;  // held while decoding, so that a second question waits for the first one's result
+    std::atomic<uint64_t> longest_ns_ = UINT64_MAX;  // of its calls, once it has been decoded
     std::shared_ptr<const PackedBlock> kept_;
     std::weak_ptr<const PackedBlock> in_use_;
   };
@@ -39,6 +42,8 @@ class BlockCache {
   // Null for a block that has been overwritten. `buffer` is only for decoding in.
   Result<std::shared_ptr<const PackedBlock>> packed(Slot& slot, Block& buffer);
   Result<> read(const Slot& slot, Block& into);
+  // All that begin before `to_ns`, and some later ones.
+  Result<> each_sample(int64_t to_ns, const Explorer::SampleVisit& visit);
 
  private:
   void list_blocks();
@@ -59,10 +64,5 @@ class BlockCache {
   std::shared_ptr<Dictionary> dictionary_;
   std::shared_ptr<const Slots> slots_ = std::make_shared<Slots>();
 };
-
-inline bool overlaps(const BlockInfo& block, const Selection& selection) {
-  return block.last_ns >= selection.from_ns.value_or(INT64_MIN) &&
-         (!selection.to_ns || block.first_ns < *selection.to_ns);
-}
 
 }  // namespace dio::explore

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/explore/file/scan.h"
+#include "model/paths.h"
 
 namespace dio::explore {
 
@@ -12,7 +13,7 @@ class Grouper {
       by_offset_ = by_offset_ || dimension == Dimension::offset;
       if (dimension == Dimension::offset) continue;
       const auto [scope, index] = locate(dimension);
-      parts_[scope].push_back({index, mix(++position)});
+      parts_[scope].push_back({index, mix(++position), depth_of(dimension)});
       if (parts_[scope].size() == asked_.group.size()) only_ = scope;
     }
   }
@@ -28,7 +29,10 @@ class Grouper {
       entry_keys_[scope].assign(block.entries[scope].size(), 0);
       for (const Part& part : parts_[scope]) {
         uint64_t* key = entry_keys_[scope].data();
-        for (const Entry entry : block.entries[scope]) *key++ += mix(entry[part.index].hash + part.salt);
+        for (const Entry entry : block.entries[scope]) {
+          const Value& value = entry[part.index];
+          *key++ += mix((part.depth == 0 ? value.hash : hash_of(cut_path(value.text, part.depth))) + part.salt);
+        }
       }
     }
   }
@@ -61,7 +65,8 @@ class Grouper {
   std::string_view value_of(Dimension dimension, size_t event, uint64_t file) {
     if (dimension != Dimension::offset) {
       const auto [scope, index] = locate(dimension);
-      return block_->entries[scope][scope == kFile ? file : block_->ids[scope][event]][index].text;
+      const Entry entry = block_->entries[scope][scope == kFile ? file : block_->ids[scope][event]];
+      return cut_path(entry[index].text, depth_of(dimension));
     }
     if (!block_->kind(event).has_offset) return {};
     offset_text_ = block_->offset[event] <= INT64_MAX ? "" : "-";
@@ -93,7 +98,10 @@ class Grouper {
   struct Part {
     size_t index;  // of the value in its entry
     uint64_t salt;
+    size_t depth;
   };
+
+  size_t depth_of(Dimension dimension) const { return dimension == Dimension::path ? asked_.path_depth : 0; }
 
   // A key is the sum of its parts.
   void find_keys(Picks picks) {

@@ -27,6 +27,12 @@ uint64_t file_key(const File& file) {
   return hash_of(stats::file_name(&file)) + mix(file.tag + mix(filesystem + static_cast<uint64_t>(file.type)));
 }
 
+void add_waits(std::vector<PackedBlock::Waited>& all, uint32_t event, const Waits& waits) {
+  for (const WaitReason& reason : kWaitReasons) {
+    if (waits[reason.id] != 0) all.push_back({event, reason.id, waits[reason.id]});
+  }
+}
+
 PackedBlock::EntrySums sum_entries(const PackedBlock& block, Scope scope) {
   const PackedArray::View ids = block.ids[scope].view();
   const bool skips_some = scope == kFile && block.second_file.max() != 0;
@@ -136,6 +142,7 @@ PackedBlock::PackedBlock(const Block& block, std::shared_ptr<Dictionary> names)
       examples.push_back(&event);
       kinds.push_back({stats::outcome_of(event), event.has(Event::kHasDuration), event.has(Event::kHasOffset)});
     }
+    if (has_waits(event)) add_waits(waits, static_cast<uint32_t>(index), waits_of(event));
     uint64_t* const out = &numbers[index];
     out[0] = kind->second;
     out[stride] = static_cast<uint64_t>(event.thread - threads);
@@ -149,6 +156,7 @@ PackedBlock::PackedBlock(const Block& block, std::shared_ptr<Dictionary> names)
     out[9 * stride] = event.sequence - index++;
   }
   for (size_t index = 0; index < arrays.size(); ++index) *arrays[index] = PackedArray({&numbers[index * stride], size});
+  waits.shrink_to_fit();
 
   entries[kKind] = dictionary->intern(kKind, keys, [&](size_t id) { return *examples[id]; });
   keys = thread_keys(block.threads());
@@ -161,7 +169,7 @@ PackedBlock::PackedBlock(const Block& block, std::shared_ptr<Dictionary> names)
 }
 
 size_t PackedBlock::bytes() const {
-  size_t sum = sizeof *this + kinds.capacity() * sizeof(Kind);
+  size_t sum = sizeof *this + kinds.capacity() * sizeof(Kind) + waits.capacity() * sizeof(Waited);
   for (const PackedArray* array : {&second_file, &time, &duration, &moved, &disk_read, &offset, &sequence_less_index}) {
     sum += array->bytes();
   }

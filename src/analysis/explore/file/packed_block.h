@@ -110,6 +110,12 @@ struct PackedBlock {
     std::vector<Figures> figures;
   };
 
+  struct Waited {
+    uint32_t event;
+    Wait reason;
+    uint64_t ns;
+  };
+
   PackedBlock(const Block& block, std::shared_ptr<Dictionary> names);
 
   size_t bytes() const;
@@ -129,6 +135,7 @@ struct PackedBlock {
   PackedArray disk_read;
   PackedArray offset;
   PackedArray sequence_less_index;  // the same for all events of a block as it was recorded, and then takes no room
+  std::vector<Waited> waits;        // by event
 };
 
 // Adds a block's events to figures.

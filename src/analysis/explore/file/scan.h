@@ -2,17 +2,9 @@
 #pragma once
 
 #include "analysis/explore/file/block_cache.h"
+#include "analysis/explore/file/selector.h"
 
 namespace dio::explore {
-
-using Picks = std::span<const uint32_t>;  // events, by their indexes in a block
-
-// A call on two files. Each is an index in the block's entries, and absent if the selection leaves that file out.
-struct TwoFileCall {
-  uint32_t event;
-  std::optional<uint64_t> first;
-  std::optional<uint64_t> second;
-};
 
 class Scan {
  public:
@@ -36,6 +28,8 @@ class Scan {
 
   // Visits the selected events. Blocks are begun by their earliest time, and not read if `skip` says so.
   Result<> run(const Selection& selection, const std::function<void(const Batch&)>& visit, const Skip& skip = {});
+  // During its visit, all the whole events of a batch's block; none if that has just been overwritten.
+  Result<std::span<const Event>> decode(const Batch& batch);
   // Visits these blocks' whole events.
   Result<> read(std::span<const BlockCache::Slot* const> slots,
                 const std::function<void(size_t index, std::span<const Event>)>& visit);
@@ -47,8 +41,5 @@ class Scan {
   std::vector<Block> buffers_;
   std::atomic<bool> missed_some_ = false;
 };
-
-// In aggregate.cpp. Exact in bounded memory.
-Result<Table> aggregate(Scan& scan, const Aggregation& aggregation);
 
 }  // namespace dio::explore

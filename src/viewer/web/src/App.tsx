@@ -1,21 +1,24 @@
-// The frame around the pages: which trace, which page, and light or dark.
-import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
-import { useAddress, type Address } from "./address";
-import { useAnswer, type Answer } from "./api";
+// The frame around the pages: which trace, which page, and light or dark. It stays while a trace loads or fails.
+import type { ComponentChildren, JSX } from "preact";
+import { useLayoutEffect } from "preact/hooks";
+import { go, settle, span, useAddress, type Address } from "./address";
+import { useFollowed, type Answer } from "./api";
 import { visible } from "./format";
+import { useKeys } from "./keys";
 import type { Trace, TraceList } from "./model";
-import { Compare, span, useOtherTrace } from "./pages/Compare";
+import { Compare, useOtherTrace } from "./pages/Compare";
 import { Events } from "./pages/Events";
 import { Explore } from "./pages/Explore";
 import { Files } from "./pages/Files";
+import { Flame } from "./pages/Flame";
 import { Overview } from "./pages/Overview";
 import { Timeline } from "./pages/Timeline";
 import { Uring } from "./pages/Uring";
-import { Choice } from "./parts/controls";
 import { Gaps } from "./parts/Facts";
-import { FilterBar, useKeys } from "./parts/FilterBar";
-import { Panel } from "./parts/Panel";
+import { FilterBar } from "./parts/FilterBar";
+import { Notice, Panel } from "./parts/Panel";
+import { Staleness } from "./parts/Staleness";
+import { useTrace } from "./questions";
 import { useDark } from "./theme";
 import { useView, ViewContext } from "./view";
 
@@ -27,97 +30,87 @@ const pages = [
   { name: "io_uring", title: "io_uring", Page: Uring },
   { name: "compare", title: "Compare", Page: Compare },
   { name: "explore", title: "Explore", Page: Explore },
+  { name: "flame", title: "Flame graph", Page: Flame },
 ] as const;
 
-const followMs = 2000;
-
-/**
- * Asks again while the trace grows, but only once the pages have drawn what there was, and not during a drag. When
- * that fails, the last answer stays beside the error.
- */
-function useTrace(name: string | undefined): Answer<Trace> {
-  const [round, setRound] = useState(0);
-  const answer = useAnswer<Trace>(name && `trace?trace=${encodeURIComponent(name)}`, undefined, round, name);
-  const last = useRef<{ name?: string; data?: Trace }>({});
-  if (answer.data || last.current.name !== name) last.current = { name, data: answer.data };
-  const { data } = last.current;
-  const growing = data?.growing === true;
-  useEffect(() => {
-    if (!growing) return;
-    const timer = setInterval(() => {
-      if (!document.hidden && !document.querySelector('[aria-busy="true"], .plot:active'))
-        setRound((before) => before + 1);
-    }, followMs);
-    return () => clearInterval(timer);
-  }, [growing]);
-  return { ...answer, data };
-}
+const pageOf = (address: Address): (typeof pages)[number] =>
+  pages.find((page) => page.name === address.page) ?? pages[0];
 
 /** A page's own tab leads back to its start. */
 const hrefOf = (address: Address, page: string): string =>
-  address.with({ file: undefined, seq: undefined, band: undefined }, page);
+  address.with({ file: undefined, seq: undefined, band: undefined, frame: undefined }, page);
 
-function Frame({ problem }: { problem?: string }): JSX.Element {
-  const { address, trace, list, dark } = useView();
-  const { name, title, Page } = pages.find((page) => page.name === address.page) ?? pages[0];
-  const other = useOtherTrace(name === "compare");
+interface BarProps {
+  address: Address;
+  list?: TraceList;
+  name?: string;
+  dark: boolean;
+  growing: boolean;
+}
+
+function Bar({ address, list, name, dark, growing }: BarProps): JSX.Element {
   useKeys((key) => {
     const page = /^\d$/.test(key) ? pages[Number(key) - 1] : undefined;
     return page && hrefOf(address, page.name);
   });
-  useEffect(() => {
-    document.title = `${title} · ${visible(trace.name)} · dio-trace`;
-    scrollTo(0, 0);
-  }, [title, trace.name]);
-  const names = list.traces.map((each) => each.name);
+  const names = [...new Set([...(list?.traces.map((each) => each.name) ?? []), ...(name === undefined ? [] : [name])])];
+  return (
+    <div class="bar">
+      <b class="brand">dio-trace</b>
+      <nav aria-label="Pages">
+        {pages.map((page, index) => (
+          <a
+            key={page.name}
+            href={hrefOf(address, page.name)}
+            title={`Key ${index + 1}`}
+            aria-current={page === pageOf(address) ? "page" : undefined}
+          >
+            {page.title}
+          </a>
+        ))}
+      </nav>
+      {growing && (
+        <span class="live" role="status">
+          ● live
+        </span>
+      )}
+      {names.length > 1 ? (
+        <label class="choice">
+          trace
+          <select
+            aria-label="trace"
+            value={name}
+            onChange={(event) => go(address.afresh(address.opening(event.currentTarget.value)))}
+          >
+            {names.map((each) => (
+              <option key={each} value={each}>
+                {visible(each)}
+              </option>
+            ))}
+          </select>
+        </label>
+      ) : (
+        <span class="note">{visible(name ?? "")}</span>
+      )}
+      <a class="theme" href={address.with({ theme: dark ? "light" : "dark" })}>
+        {dark ? "Light" : "Dark"}
+      </a>
+    </div>
+  );
+}
+
+function Contents({ answer }: { answer: Answer<Trace> }): JSX.Element {
+  const { address, trace } = useView();
+  const { name, Page } = pageOf(address);
+  const other = useOtherTrace(name === "compare");
   return (
     <>
-      <header class="top">
-        <div class="bar">
-          <b class="brand">dio-trace</b>
-          <nav aria-label="Pages">
-            {pages.map((page, index) => (
-              <a
-                key={page.name}
-                href={hrefOf(address, page.name)}
-                title={`Key ${index + 1}`}
-                aria-current={page.name === name ? "page" : undefined}
-              >
-                {page.title}
-              </a>
-            ))}
-          </nav>
-          {trace.growing && (
-            <span class="live" role="status">
-              ● live
-            </span>
-          )}
-          {names.length > 1 ? (
-            <Choice
-              label="trace"
-              name="trace"
-              value={trace.name}
-              options={names}
-              text={visible}
-              href={(chosen) => address.afresh({ trace: chosen })}
-            />
-          ) : (
-            <span class="note">{visible(trace.name)}</span>
-          )}
-          <a class="theme" href={address.with({ theme: dark ? "light" : "dark" })}>
-            {dark ? "Light" : "Dark"}
-          </a>
-        </div>
-        <FilterBar whole={span(trace, other.data)} />
-      </header>
+      <FilterBar whole={span(trace, other.data)} />
       <main>
-        {problem !== undefined && (
-          <p class="gaps" role="alert">
-            <b>Not up to date:</b> {visible(problem)}
-          </p>
-        )}
+        <Staleness of={answer} trace={trace} />
+        {other.data && <Staleness of={other} trace={other.data} />}
         <Gaps trace={trace} />
-        <Page key={trace.name} />
+        <Page key={trace.name} other={other} />
       </main>
     </>
   );
@@ -126,37 +119,49 @@ function Frame({ problem }: { problem?: string }): JSX.Element {
 export function App(): JSX.Element {
   const address = useAddress();
   const dark = useDark(address.text("theme"));
-  const list = useAnswer<TraceList>("traces");
+  const list = useFollowed<TraceList>("traces", ({ remote, traces }) => remote && traces.length > 0);
   const name = address.text("trace") || list.data?.traces[0]?.name;
-  const trace = useTrace(name);
-  if (list.data && trace.data) {
-    const view = {
-      address,
-      dark,
-      list: list.data,
-      trace: trace.data,
-      selection: address.selection(trace.data),
-      live: true,
-    };
+  const trace = useTrace(name, list.data);
+  useLayoutEffect(() => {
+    document.title = [pageOf(address).title, name && visible(name), "dio-trace"].filter(Boolean).join(" · ");
+    // The first of the list can change.
+    if (name !== undefined && !address.text("trace")) settle(address.with({ trace: name }));
+  }, [address, name]);
+
+  const body = (): ComponentChildren => {
+    if (list.data && trace.data) {
+      const view = {
+        address,
+        dark,
+        list: list.data,
+        trace: trace.data,
+        selection: address.selection(trace.data),
+        live: true,
+      };
+      return (
+        <ViewContext.Provider value={view}>
+          <Contents answer={trace} />
+        </ViewContext.Provider>
+      );
+    }
+    if (list.data && name === undefined)
+      return (
+        <main>
+          <Notice title="Traces">This backend has no traces. Ship one with dio-trace export.</Notice>
+        </main>
+      );
     return (
-      <ViewContext.Provider value={view}>
-        <Frame problem={trace.error} />
-      </ViewContext.Provider>
+      <main>
+        {list.data ? <Panel title={visible(name ?? "")} answer={trace} /> : <Panel title="Traces" answer={list} />}
+      </main>
     );
-  }
-  const none = list.data?.traces.length === 0 && "This backend has no traces. Ship one with dio-trace export.";
+  };
   return (
-    <main>
-      <Panel
-        title="dio-trace"
-        answer={{ data: none || undefined, error: list.error ?? trace.error, loading: list.loading || trace.loading }}
-        empty={() => none}
-      />
-      {trace.error !== undefined && address.text("trace") && (
-        <p>
-          <a href="#/">Open the first trace instead</a>
-        </p>
-      )}
-    </main>
+    <>
+      <header class="top">
+        <Bar address={address} list={list.data} name={name} dark={dark} growing={trace.data?.growing === true} />
+      </header>
+      {body()}
+    </>
   );
 }

@@ -5,8 +5,6 @@ import { given } from "./api";
 import type { ReportContents } from "./model";
 import { Glance } from "./pages/Overview";
 import { Gaps } from "./parts/Facts";
-import { FindingList } from "./parts/Findings";
-import { Panel } from "./parts/Panel";
 import { useDark } from "./theme";
 import { ViewContext } from "./view";
 
@@ -18,7 +16,7 @@ export function ReportPage({ contents }: { contents: ReportContents }): JSX.Elem
     address: nowhere,
     trace,
     list: { remote: false, traces: [] },
-    selection: trace,
+    selection: { from: trace.from, to: trace.to },
     dark: useDark(""),
     live: false,
   };
@@ -28,11 +26,9 @@ export function ReportPage({ contents }: { contents: ReportContents }): JSX.Elem
         <Gaps trace={trace} />
         <Glance
           answers={{ activity: given(activity), files: given(files), threads: given(threads), calls: given(calls) }}
-        >
-          <Panel title="Findings" answer={given(report)}>
-            {() => <FindingList report={report} trace={trace} lines={evidence} />}
-          </Panel>
-        </Glance>
+          report={{ answer: given(report) }}
+          lines={evidence}
+        />
       </main>
     </ViewContext.Provider>
   );

@@ -1,13 +1,65 @@
 // The whole state of a view, which lives in the address after its "#", so that it can be bookmarked.
-import { useEffect, useState } from "preact/hooks";
-import { isDimension, type Condition, type Dimension, type Range, type Selection } from "./model";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { isDimension, type Condition, type Range, type Rows, type Selection } from "./model";
 
 export type Changes = Record<string, string | string[] | number | undefined>;
 
-/** These go with the user from page to page. The others belong to one page. */
-const shared = ["trace", "from", "to", "is", "not", "under", "search", "slower", "theme"];
-/** These name things of one trace. */
-const narrowing = ["from", "to", "is", "not", "under", "search", "slower", "seq", "file", "after", "event"];
+/** These say which traces are open, and how pages look. All the rest name things of one trace. */
+const session = ["trace", "with", "side", "theme"];
+const looks = ["metric", "split", "by", "and", "chart", "rows", "sort", "order", "colour", "as", "width"];
+/** These go with the user from page to page, as do those of the session. The others belong to one page. */
+const filters = ["from", "to", "is", "not", "under", "search", "slower", "waited", "except", "of", "tag", "offsets"];
+/** Changing these leaves a list as it is. */
+const beside = ["theme", "event", "more", "trace"];
+
+function rowsIn(text: string): Rows[] {
+  try {
+    const { group, keys } = JSON.parse(text) as Rows;
+    return group.every(isDimension) && keys.every((key) => key.length === group.length) ? [{ group, keys }] : [];
+  } catch {
+    return [];
+  }
+}
+
+/** An address has one list of wanted values for each field, so two lists become what they have in common. */
+function termsOf(where: Condition[], not: boolean): string[] {
+  const own = where.filter((each) => Boolean(each.not) === not);
+  const holds = (field: string, value: string): boolean =>
+    not || own.every((each) => each.field !== field || each.values.includes(value));
+  return [
+    ...new Set(
+      own.flatMap(({ field, values }) =>
+        values.filter((value) => holds(field, value)).map((value) => `${field}:${value}`),
+      ),
+    ),
+  ];
+}
+
+/** What makes an address select just this. */
+export function selecting(selection: Selection): Changes {
+  const { from, to, where = [], file = [], offset_from, offset_to } = selection;
+  return {
+    from,
+    to,
+    is: termsOf(where, false),
+    not: termsOf(where, true),
+    under: selection.path_within,
+    search: selection.path_contains,
+    slower: selection.min_latency_ns,
+    waited: selection.waited,
+    except: selection.except?.map((rows) => JSON.stringify(rows)),
+    of: file.find((each) => each.field === "path")?.values,
+    tag: file.find((each) => each.field === "tag")?.values,
+    offsets: offset_from === undefined ? undefined : `${offset_from}_${offset_to}`,
+    seq: selection.sequences?.map(String),
+  };
+}
+
+/** The file at a path, and those with these tags under any name. */
+export const fileOf = (path: string, tags: string[]): Condition[] => [
+  { field: "path", values: [path] },
+  { field: "tag", values: tags },
+];
 
 export class Address {
   readonly page: string;
@@ -27,9 +79,22 @@ export class Address {
     return this.params.getAll(name);
   }
 
+  /** The list, with or without an item. */
+  toggled(name: string, item: string, present: boolean): string[] {
+    return [...this.list(name).filter((each) => each !== item), ...(present ? [item] : [])];
+  }
+
   number(name: string): number | undefined {
     const value = Number(this.params.get(name) || NaN);
     return Number.isSafeInteger(value) ? value : undefined;
+  }
+
+  /** Those that are written as "from_to". */
+  ranges(name: string): Range[] {
+    return this.list(name).flatMap((text) => {
+      const [from = NaN, to = NaN] = text.split("_").map(Number);
+      return Number.isInteger(from) && Number.isInteger(to) ? [{ from, to }] : [];
+    });
   }
 
   /** The first choice is the default. */
@@ -40,9 +105,10 @@ export class Address {
   /** The address of this view with some of its state changed, on this page or another. */
   with(changes: Changes, page: string = this.page): string {
     const params = new URLSearchParams(
-      [...this.params].filter(([name]) => page === this.page || shared.includes(name)),
+      [...this.params].filter(([name]) => page === this.page || session.includes(name) || filters.includes(name)),
     );
-    params.delete("after"); // a place in a list means nothing once the list changes
+    // A place in a list means nothing once the list changes.
+    if (Object.keys(changes).some((name) => !beside.includes(name))) params.delete("after");
     for (const [name, value] of Object.entries(changes)) {
       params.delete(name);
       for (const each of [value ?? []].flat()) if (each !== "") params.append(name, String(each));
@@ -51,19 +117,26 @@ export class Address {
     return `#/${page}${query ? "?" : ""}${query}`;
   }
 
-  /** The same, without any zoom or filter that `changes` does not set. */
+  /** The same, with nothing that is about one trace unless `changes` sets it. */
   afresh(changes: Changes, page?: string): string {
-    return this.with({ ...Object.fromEntries(narrowing.map((name) => [name, undefined])), ...changes }, page);
+    const own = [...this.params.keys()].filter((name) => !session.includes(name) && !looks.includes(name));
+    return this.with({ ...Object.fromEntries(own.map((name) => [name, undefined])), ...changes }, page);
   }
 
-  /** Narrows to the value, or leaves it out. */
-  filtered(field: Dimension, value: string, not = false): string {
-    const term = `${field}:${value}`;
-    const without = (name: string): string[] => this.list(name).filter((each) => each !== term);
-    if (not) return this.with({ is: without("is"), not: [...without("not"), term] });
+  /** What opens a trace. A pair that is being compared stays that pair. */
+  opening(trace: string): Changes {
+    if (trace !== this.text("with")) return { trace };
+    return { trace, with: this.text("trace"), side: this.text("side") ? undefined : "b" };
+  }
+
+  /** Narrows to each condition's values, or leaves them out. */
+  filtered(...conditions: Condition[]): string {
+    const [wanted, unwanted] = [termsOf(conditions, false), termsOf(conditions, true)];
+    const isReplaced = (term: string): boolean =>
+      unwanted.includes(term) || conditions.some(({ field, not }) => !not && term.startsWith(`${field}:`));
     return this.with({
-      is: [...this.list("is").filter((each) => !each.startsWith(`${field}:`)), term],
-      not: without("not"),
+      is: [...this.list("is").filter((term) => !isReplaced(term)), ...wanted],
+      not: [...new Set([...this.list("not").filter((term) => !wanted.includes(term)), ...unwanted])],
     });
   }
 
@@ -81,18 +154,26 @@ export class Address {
     return found;
   }
 
+  /** The zoom, as far as it lies within `whole`. One that misses it was made on a longer trace. */
   range(whole: Range): Range {
-    const [from, to] = [this.number("from") ?? whole.from, this.number("to") ?? whole.to];
+    const { from, to } = overlap(whole, { from: this.number("from") ?? whole.from, to: this.number("to") ?? whole.to });
     return from < to ? { from, to } : { from: whole.from, to: whole.to };
   }
 
   selection(whole: Range): Selection & Range {
+    const [offsets] = this.ranges("offsets");
     return {
       ...this.range(whole),
       where: this.conditions(),
       path_within: this.text("under").replace(/(.)\/+$/s, "$1") || undefined, // people end a folder with a slash
       path_contains: this.text("search") || undefined,
       min_latency_ns: this.number("slower"),
+      waited: this.text("waited") || undefined,
+      except: this.list("except").flatMap(rowsIn),
+      file: this.text("of") ? fileOf(this.text("of"), this.list("tag")) : undefined,
+      offset_from: offsets?.from,
+      offset_to: offsets?.to,
+      sequences: this.list("seq").map(Number).filter(Number.isSafeInteger),
     };
   }
 }
@@ -101,15 +182,29 @@ export function go(href: string): void {
   location.hash = href;
 }
 
+/** Without a step for Back to undo. */
+export function settle(href: string): void {
+  location.replace(href);
+}
+
 export function useAddress(): Address {
   const [address, setAddress] = useState(() => new Address(location.hash));
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = (): void => setAddress(new Address(location.hash));
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);
   }, []);
   return address;
 }
+
+export const overlap = (one: Range, other: Range): Range => ({
+  from: Math.max(one.from, other.from),
+  to: Math.min(one.to, other.to),
+});
+export const span = (one: Range, other: Range = one): Range => ({
+  from: Math.min(one.from, other.from),
+  to: Math.max(one.to, other.to),
+});
 
 export function narrowed<T extends Selection>(selection: T, ...more: Condition[]): T {
   return { ...selection, where: [...(selection.where ?? []), ...more] };

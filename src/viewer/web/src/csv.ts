@@ -1,27 +1,39 @@
 // A table as a CSV file for a spreadsheet.
-import { visible } from "./format";
-import type { Figures, Dimension, Metric, Table } from "./model";
+import { distinct, metrics, placeholders } from "./format";
+import type { Figures, Dimension, Metric, Row } from "./model";
+import { remainder, type Grouped } from "./rows";
 
 /**
  * An apostrophe keeps a spreadsheet from taking a traced name for a formula. Where the semicolon is the separator, a
  * spreadsheet starts a cell at one even inside quotes.
  */
 function text(value: string): string {
-  const shown = visible(value)
+  const shown = distinct(value)
     .replace(/^\s*[=+\-@]/, "'$&")
     .replaceAll(";", "\\x3b");
   return /[",]/.test(shown) ? `"${shown.replaceAll('"', '""')}"` : shown;
 }
 
-export function toCsv(table: Table, group: Dimension[], columns: Metric[]): string {
+/** Each column of sums adds up to the total. */
+export function toCsv(table: Grouped, group: Dimension[], columns: Metric[]): string {
   const timed = table.bucket_ns > 0;
-  const figures = (cell: Figures): number[] => columns.map((metric) => cell[metric] ?? 0);
-  const lines = (group.length ? table.rows : [table.total]).flatMap((row) => {
-    const key = row.key.map(text);
-    return timed
-      ? (row.series ?? []).map((bucket) => [...key, (bucket.from / 1e9).toFixed(9), ...figures(bucket)])
-      : [[...key, ...figures(row)]];
-  });
+  const linesOf = (row: Row, key: string[], sumsOnly = false): (string | number)[][] => {
+    const figures = (cell: Figures): (string | number)[] =>
+      columns.map((metric) => (sumsOnly && !metrics[metric].additive ? "" : (cell[metric] ?? 0)));
+    const cells: (Figures & { from?: number })[] = timed ? (row.series ?? []) : [row];
+    return cells
+      .filter((cell) => !sumsOnly || figures(cell).some(Boolean))
+      .map((cell) => [...key, ...(timed ? [((cell.from ?? 0) / 1e9).toFixed(9)] : []), ...figures(cell)]);
+  };
+  const named = (name: string): string[] => group.map(() => name);
+  const { total, rows, others, more } = table;
+  const lines = group.length
+    ? [
+        ...rows.flatMap((row) => linesOf(row, row.key.map(text))),
+        ...(others ? linesOf(others.row, named(placeholders.others)) : []),
+        ...linesOf(remainder(table), named(more && !others ? placeholders.others : placeholders.twice), true),
+      ]
+    : linesOf(total, []);
   return [[...group, ...(timed ? ["seconds"] : []), ...columns], ...lines].map((line) => `${line.join()}\r\n`).join("");
 }
 

@@ -1,5 +1,5 @@
 // Numbers, times and traced names as people read them.
-import type { Dimension, Frame, Metric, Order } from "./model";
+import type { Dimension, Frame, Metric, Whole } from "./model";
 
 export type Unit = "count" | "bytes" | "ns";
 
@@ -13,7 +13,7 @@ function scaled(value: number, base: number, units: string[]): string {
   return threeDigits(value) + (units[index] ?? "");
 }
 
-export const count = (value: number): string => value.toLocaleString("en-US", { maximumFractionDigits: 0 });
+export const count = (value: Whole): string => value.toLocaleString("en-US", { maximumFractionDigits: 0 });
 export const compact = (value: number): string => scaled(value, 1000, ["", "k", "M", "G", "T"]);
 export const size = (bytes: number): string => scaled(bytes, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]);
 export const percent = (share: number): string => `${threeDigits(100 * share)}%`;
@@ -40,20 +40,33 @@ export function elapsed(origin: string, timestamp: string): number {
   return (seconds(timestamp) - seconds(origin)) * 1e9 + fraction(timestamp) - fraction(origin);
 }
 
-/** Spells out the characters of a traced name that would be unseen, or would reorder the text around them. */
+const spelled = (letter: string): string =>
+  [...new TextEncoder().encode(letter)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("");
+
+const unseen = /[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]|(?! )\p{Z}|^ | $| (?= )|(?<= ) /gu;
+
+/**
+ * Spells out what would make two traced names look alike, or reorder the text around one: characters that are unseen,
+ * spaces that a page would drop, and accents that could have been part of their letter.
+ */
 export function visible(name: string): string {
-  return name.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (letter) =>
-    [...new TextEncoder().encode(letter)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join(""),
-  );
+  return (name === name.normalize() ? name : name.replace(/\p{M}/gu, spelled)).replace(unseen, spelled);
 }
 
+/** What stands in place of a name. */
+export const placeholders = { none: "(none)", others: "(others)", twice: "(counted for two files)" };
+
+/** No traced name can pass for a placeholder. */
+export const distinct = (name: string): string =>
+  Object.values(placeholders).includes(name) ? name.replace("(", spelled) : visible(name);
+
 export function describe(field: Dimension, value: string): string {
-  if (value === "") return field === "direction" ? "other" : "(none)";
+  if (value === "") return field === "direction" ? "other" : placeholders.none;
   if (field === "latency") return `under ${duration(Number(value))}`;
   if (field === "size") return `up to ${size(Number(value))}`;
   if (field === "request_size" && value === "0") return "no size";
   if (field === "request_size") return Number(value) > 2 ** 24 ? "over 16 MiB" : `up to ${size(Number(value))}`;
-  return visible(value);
+  return distinct(value);
 }
 
 /** Keeps the end, where paths differ. */
@@ -63,7 +76,7 @@ export function shorten(text: string, max: number): string {
 
 export function shellWords(words: string[]): string {
   const quote = (word: string): string => (/^[\w%+,./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  return visible(words.map(quote).join(" "));
+  return words.map((word) => quote(visible(word))).join(" ");
 }
 
 export interface MetricInfo {
@@ -71,26 +84,28 @@ export interface MetricInfo {
   unit: Unit;
   /** Parts add up to the whole, so a chart can stack them. */
   additive: boolean;
-  /** What ranks the rows: a backend cannot rank by a percentile. */
-  order: Order;
 }
 
-const sum = (label: string, unit: Unit, order: Order): MetricInfo => ({ label, unit, additive: true, order });
-const latency = (label: string, order: Order): MetricInfo => ({ label, unit: "ns", additive: false, order });
+const sum = (label: string, unit: Unit): MetricInfo => ({ label, unit, additive: true });
+const latency = (label: string): MetricInfo => ({ label, unit: "ns", additive: false });
 
 export const metrics: Record<Metric, MetricInfo> = {
-  count: sum("calls", "count", "count"),
-  errors: sum("errors", "count", "errors"),
-  bytes: sum("bytes", "bytes", "bytes"),
-  read_bytes: sum("read", "bytes", "read_bytes"),
-  written_bytes: sum("written", "bytes", "written_bytes"),
-  disk_read_bytes: sum("read from disk", "bytes", "disk_read_bytes"),
-  total_ns: sum("time in calls", "ns", "total_ns"),
-  p50_ns: latency("p50 latency", "total_ns"),
-  p90_ns: latency("p90 latency", "total_ns"),
-  p99_ns: latency("p99 latency", "total_ns"),
-  max_ns: latency("max latency", "max_ns"),
+  count: sum("calls", "count"),
+  errors: sum("errors", "count"),
+  faults: sum("page faults", "count"),
+  bytes: sum("bytes", "bytes"),
+  read_bytes: sum("read", "bytes"),
+  written_bytes: sum("written", "bytes"),
+  disk_read_bytes: sum("read from disk", "bytes"),
+  total_ns: sum("time in calls", "ns"),
+  p50_ns: latency("p50 latency"),
+  p90_ns: latency("p90 latency"),
+  p99_ns: latency("p99 latency"),
+  max_ns: latency("max latency"),
 };
+
+export const figure = (metric: Metric, value: number | undefined): string =>
+  value ? inUnit[metrics[metric].unit](value) : "–";
 
 export const needsPercentiles = (metric: Metric): boolean => /^p\d/.test(metric);
 

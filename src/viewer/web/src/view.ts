@@ -1,9 +1,9 @@
-// What every page shares: the trace, the address, and questions about what these select.
+// What every page shares: the trace, the address, and the way from a figure to its events.
 import { createContext } from "preact";
-import { useContext, useState } from "preact/hooks";
-import type { Address } from "./address";
-import { useAnswer, type Answer } from "./api";
-import type { Aggregation, EventPage, PageQuery, Range, Report, Selection, Table, Trace, TraceList } from "./model";
+import { useContext } from "preact/hooks";
+import { narrowed, selecting, type Address, type Changes } from "./address";
+import { metrics } from "./format";
+import type { Condition, Metric, Range, Selection, Trace, TraceList } from "./model";
 
 export interface View {
   address: Address;
@@ -23,31 +23,38 @@ export function useView(): View {
   return view;
 }
 
-export function useTable(query: Aggregation | undefined, other?: Trace): Answer<Table> {
-  const { trace: own } = useView();
-  const trace = other ?? own;
-  const subject = JSON.stringify([trace.name, query?.group, query?.percentiles, query?.offset_step]);
-  return useAnswer(query && "aggregate", { trace: trace.name, ...query }, [trace.events, trace.note], subject);
+/** The address of a page that shows just this selection of the view's trace. */
+export function showing({ address, trace }: View, selection: Selection, page: string, changes: Changes = {}): string {
+  const { from = trace.from, to = trace.to } = selection;
+  // Without a zoom, the page goes on following a trace that grows.
+  const whole = from <= trace.from && to >= trace.to ? { from: undefined, to: undefined } : {};
+  return address.afresh({ ...address.opening(trace.name), ...selecting(selection), ...whole, ...changes }, page);
 }
 
-/** The largest page that the server gives. A chart of more events draws sums instead. */
-export const maxDrawnEvents = 5000;
+export const failed: Condition = { field: "outcome", values: ["failure"] };
 
-export function useEvents(query: PageQuery | undefined): Answer<EventPage> {
-  const { trace } = useView();
-  return useAnswer(query && "events", { trace: trace.name, ...query }, [trace.events, trace.note], trace.name);
+/** The events that add to a metric, where only some do. */
+const contributors: Partial<Record<Metric, Condition>> = {
+  errors: failed,
+  faults: { field: "source", values: ["fault"] },
+};
+
+/** The address of the events that a selection's figure is made of. */
+export function eventsBehind(view: View, selection: Selection, metric: Metric): string {
+  const only = contributors[metric];
+  const order = metrics[metric].unit === "ns" ? "latency" : undefined;
+  return showing(view, only ? narrowed(selection, only) : selection, "events", { order });
 }
 
-/** Findings need every event in order, which a backend has to send and a growing trace keeps changing. */
-const maxFetchedUnasked = 100_000;
+export function oneEvent(view: View, sequence: number): string {
+  return showing(view, { sequences: [sequence] }, "events", { event: sequence });
+}
 
-export function useReport(trace: Trace, ready = true): { report: Answer<Report>; wanted: boolean; ask: () => void } {
-  const { list } = useView();
-  const [asked, setAsked] = useState<string>();
-  const wanted = !list.remote || trace.events <= maxFetchedUnasked || asked?.startsWith(`${trace.name}/`) === true;
-  const route = wanted && ready ? `report?trace=${encodeURIComponent(trace.name)}` : undefined;
-  const report = useAnswer<Report>(route, undefined, [asked, trace.growing], trace.name);
-  return { report: ready ? report : { loading: true }, wanted, ask: () => setAsked(`${trace.name}/${trace.events}`) };
+/** What to say in place of a chart or a list. */
+export function nothingIn({ trace, live }: View): string {
+  return trace.events === 0 || !live
+    ? "There are no events."
+    : "No events match. Widen the time range or remove a filter.";
 }
 
 /** The least of 1, 2, 5, 10, 20 and so on that cuts the range into at most `maxBuckets` buckets. */

@@ -1,16 +1,21 @@
 // How many calls took how long, over time.
 import type { JSX } from "preact";
-import { count, duration, moment, plural } from "../format";
+import { overlap } from "../address";
+import { count, duration } from "../format";
 import type { Table } from "../model";
-import { useView } from "../view";
+import { rowOf } from "../rows";
+import { eventsBehind, useView } from "../view";
 import { extent, latencyAxis } from "./axes";
 import { heat } from "./colours";
 import { Legend } from "./Legend";
-import { Plot, type Shape } from "./Plot";
+import { Plot } from "./Plot";
+import { during } from "./SeriesChart";
+import type { Shape } from "./shapes";
 
 /** The table is grouped by latency. */
 export function HeatMap({ table }: { table: Table }): JSX.Element {
-  const { address, selection, dark } = useView();
+  const view = useView();
+  const { selection, dark } = view;
   const bucket = table.bucket_ns;
   const cells = table.rows
     .filter((row) => row.key[0])
@@ -34,9 +39,14 @@ export function HeatMap({ table }: { table: Table }): JSX.Element {
     low: Math.log10(under / 2),
     high: Math.log10(under),
     colour: colour(calls),
-    tip: () =>
-      `${plural(calls, "call")} of ${duration(under / 2)} to ${duration(under)}\nin ${duration(bucket)} from ${moment(from, bucket / 10)}`,
-    href: () => address.with({ from, to: from + bucket, is: [...address.list("is"), `latency:${under}`] }, "events"),
+    tip: () => `${duration(under / 2)} to ${duration(under)}\ncalls: ${count(calls)}\n${during(from, bucket)}`,
+    href: () => {
+      const cell = {
+        ...rowOf(selection, ["latency"], [String(under)]),
+        ...overlap(selection, { from, to: from + bucket }),
+      };
+      return eventsBehind(view, cell, "max_ns");
+    },
   }));
   const steps = [...new Set([0, 0.25, 0.5, 0.75, 1].map((share) => Math.round(max ** share)))];
   return (

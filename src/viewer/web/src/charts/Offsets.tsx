@@ -1,18 +1,32 @@
 // Where in a file the reads and writes went, over time: each call if they are few, and otherwise a grid of them.
 import type { JSX } from "preact";
-import { describe, duration, moment, plural, size } from "../format";
-import type { Range, Table, TracedEvent } from "../model";
-import { useView } from "../view";
+import { overlap } from "../address";
+import { count, describe, size, visible } from "../format";
+import type { Dimension, Range, Table, TracedEvent } from "../model";
+import { rowOf } from "../rows";
+import { eventsBehind, oneEvent, useView } from "../view";
 import { extent, linearAxis } from "./axes";
 import { colourAt, colourOf, grey } from "./colours";
 import { Legend, type Entry } from "./Legend";
-import { Plot, type Shape } from "./Plot";
+import { Plot } from "./Plot";
+import { during } from "./SeriesChart";
+import type { Shape } from "./shapes";
 
 export interface Colouring {
   by: "direction" | "process";
   /** The processes of all of the path's lives, so that each keeps its colour. */
   processes: string[];
 }
+
+/** A page fault is a read or a write too, and is shown apart from the calls. */
+const fault = "fault";
+const valueOf = (by: Colouring["by"], own: string, source?: string): string =>
+  by === "direction" && source === fault ? fault : own;
+const nameOf = (by: Colouring["by"], value: string): string =>
+  by === "direction" && value === fault ? "page fault" : describe(by, value);
+
+/** What an OffsetGrid's table is grouped by, after the offset. */
+export const gridFields = ({ by }: Colouring): Dimension[] => [by, "cache", "source"];
 
 interface Access extends Omit<Shape, "colour"> {
   value: string;
@@ -22,15 +36,21 @@ function Accesses({ accesses, colouring }: { accesses: Access[]; colouring: Colo
   const { address, selection } = useView();
   const { by, processes } = colouring;
   const colour = (value: string): string => (by === "direction" ? colourOf(value) : colourAt(processes.indexOf(value)));
+  const narrowing = (value: string): string => {
+    const own = { field: by, values: [value] };
+    if (by !== "direction") return address.filtered(own);
+    const faults = { field: "source" as const, values: [fault] };
+    return value === fault ? address.filtered(faults) : address.filtered(own, { ...faults, not: true });
+  };
   const entries: Entry[] = [...new Set(accesses.map((each) => each.value))]
     .sort()
-    .map((value) => ({ name: describe(by, value), colour: colour(value), href: address.filtered(by, value) }));
+    .map((value) => ({ name: nameOf(by, value), colour: colour(value), href: narrowing(value) }));
   if (accesses.some((each) => each.marked)) {
     entries.push({
       name: "missed the page cache",
       colour: grey,
       look: "marked",
-      href: address.filtered("cache", "miss"),
+      href: address.filtered({ field: "cache", values: ["miss"] }),
     });
   }
   if (accesses.some((each) => each.hollow)) entries.push({ name: "moved no bytes", colour: grey, look: "hollow" });
@@ -53,33 +73,41 @@ function Accesses({ accesses, colouring }: { accesses: Access[]; colouring: Colo
   );
 }
 
-export function EachOffset({ events, colouring }: { events: TracedEvent[]; colouring: Colouring }): JSX.Element {
-  const { address } = useView();
+export function EachOffset({
+  events,
+  tag,
+  colouring,
+}: {
+  events: TracedEvent[];
+  tag: string;
+  colouring: Colouring;
+}): JSX.Element {
+  const view = useView();
   const minPixels = events.length < 100 ? 8 : events.length < 1000 ? 4 : 2;
-  const accesses = events.flatMap(({ time, direction, line, document: { dio, event, file, process } }): Access[] => {
+  const accesses = events.flatMap(({ time, direction, line, document: { dio, event, process } }): Access[] => {
     // A copy writes its second file, at an offset of that file.
-    const offset = direction === "copy" && file?.path !== address.text("file") ? dio.args?.offset2 : dio.offset;
-    if (offset === undefined || offset < 0) return [];
-    const bytes = Math.max(dio.ret ?? 0, 0);
+    const offset = Number((direction === "copy" && dio.file_tag !== tag ? dio.args?.offset2 : dio.offset) ?? -1);
+    if (offset < 0) return [];
+    const bytes = Math.max(Number(dio.ret ?? 0), 0);
     return [
       {
         from: time,
         to: time + (event.duration ?? 0),
         low: offset,
         high: offset + bytes,
-        value: colouring.by === "direction" ? direction : (process.name ?? ""),
+        value: valueOf(colouring.by, colouring.by === "direction" ? direction : (process.name ?? ""), dio.source),
         minPixels,
         hollow: bytes === 0,
         marked: (dio.disk_read_bytes ?? 0) > 0,
-        tip: () => line,
-        href: () => address.with({ seq: event.sequence, event: event.sequence }, "events"),
+        tip: () => visible(line),
+        href: () => oneEvent(view, event.sequence),
       },
     ];
   });
   return <Accesses accesses={accesses} colouring={colouring} />;
 }
 
-/** The table is grouped by offset, the colouring's field, and cache. */
+/** The table is of the view's selection. */
 export function OffsetGrid({
   table,
   step,
@@ -89,17 +117,18 @@ export function OffsetGrid({
   step: number;
   colouring: Colouring;
 }): JSX.Element {
-  const { address } = useView();
+  const view = useView();
+  const { selection } = view;
   const bucket = table.bucket_ns;
   const rows = table.rows.filter((row) => row.key[0] && Number(row.key[0]) >= 0);
   const squares = new Map<string, string[]>();
   for (const { key, series = [] } of rows) {
     for (const { from } of series) {
       const square = `${key[0]} ${from}`;
-      squares.set(square, [...new Set([...(squares.get(square) ?? []), key[1] ?? ""])].sort());
+      squares.set(square, [...(squares.get(square) ?? []), key.join()].sort());
     }
   }
-  // Those that share a square of the grid stand side by side in it, and misses are drawn over hits.
+  // Those that share a square of the grid stand side by side in it.
   const slot = (offset: string | undefined, from: number, value: string): Range => {
     const values = squares.get(`${offset} ${from}`) ?? [value];
     const width = bucket / values.length;
@@ -110,21 +139,23 @@ export function OffsetGrid({
     rows.flatMap((row) => (row.series ?? []).map((cell) => cell.count ?? 0)),
     1,
   );
-  const accesses = rows
-    .sort((a, b) => Number(a.key[2] === "miss") - Number(b.key[2] === "miss"))
-    .flatMap(({ key: [offset, value = "", cache], series = [] }) =>
-      series.map(({ from, count = 0 }): Access => ({
-        ...slot(offset, from, value),
-        opacity: 0.45 + (0.55 * count) / max,
-        low: Number(offset),
-        high: Number(offset) + step,
-        value,
-        marked: cache === "miss",
-        tip: () =>
-          `${describe(colouring.by, value)}: ${plural(count, "call")}${cache === "miss" ? " that missed the page cache" : ""}\n` +
-          `in ${size(step)} from offset ${size(Number(offset))}\nin ${duration(bucket)} from ${moment(from, bucket / 10)}`,
-        href: () => address.with({ from, to: from + bucket }),
-      })),
-    );
+  const accesses = rows.flatMap(({ key, series = [] }) => {
+    const [offset, own = "", cache, source] = key;
+    const value = valueOf(colouring.by, own, source);
+    const offsets = { offset_from: Number(offset), offset_to: Number(offset) + step };
+    const events = { ...rowOf(selection, gridFields(colouring), key.slice(1)), ...offsets };
+    return series.map(({ from, count: calls = 0 }): Access => ({
+      ...slot(offset, from, key.join()),
+      opacity: 0.45 + (0.55 * calls) / max,
+      low: offsets.offset_from,
+      high: offsets.offset_to,
+      value,
+      marked: cache === "miss",
+      tip: () =>
+        `${nameOf(colouring.by, value)}${cache === "miss" ? " that missed the page cache" : ""}, in ${size(step)} from offset ${size(Number(offset))}\n` +
+        `calls: ${count(calls)}\n${during(from, bucket)}`,
+      href: () => eventsBehind(view, { ...events, ...overlap(selection, { from, to: from + bucket }) }, "count"),
+    }));
+  });
   return <Accesses accesses={accesses} colouring={colouring} />;
 }

@@ -2,98 +2,33 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { go } from "../address";
+import { go, type Address } from "../address";
 import { moment } from "../format";
 import type { Range } from "../model";
 import { useView } from "../view";
 import type { Axis } from "./axes";
-import { alert } from "./colours";
+import { draw, shapeAt, type Picture, type Shape } from "./shapes";
 
-/** A box in the chart's own units. One too small to see is drawn `minPixels` pixels wide and high. */
-export interface Shape extends Range {
-  low: number;
-  high: number;
-  colour: string;
-  minPixels?: number;
-  opacity?: number;
-  hollow?: boolean;
-  /** With a dark edge, which marks it by more than colour. */
-  marked?: boolean;
-  tip: () => string;
-  href?: () => string;
-}
-
-export interface Line {
-  colour: string;
-  /** One for each of the plot's `times`. */
-  values: (number | null)[];
-}
-
-export interface PlotProps {
+export interface PlotProps extends Picture {
   /** What the picture shows, for those who cannot see it. */
   label: string;
   range: Range;
   axis: Axis;
-  shapes: Shape[];
-  times?: number[];
-  lines?: Line[];
   height?: number;
 }
 
-function boxOf(plot: uPlot, shape: Shape): [number, number, number, number] {
-  const span = (from: number, to: number): [number, number] => {
-    const length = Math.max(to - from, shape.minPixels ?? 1);
-    return [(from + to - length) / 2, length];
-  };
-  const [x, width] = span(plot.valToPos(shape.from, "x"), plot.valToPos(shape.to, "x"));
-  const [y, height] = span(plot.valToPos(shape.high, "y"), plot.valToPos(shape.low, "y"));
-  return [x, y, width, height];
-}
+type Contents = PlotProps & { address: Address; height: number };
 
-function draw(plot: uPlot, shapes: Shape[], bands: Range[], ink: string): void {
-  const { ctx, bbox } = plot;
-  const ratio = uPlot.pxRatio;
-  const margin = 5 * ratio;
-  ctx.save();
-  ctx.beginPath();
-  ctx.rect(bbox.left, bbox.top - margin, bbox.width, bbox.height + 2 * margin);
-  ctx.clip();
-  ctx.fillStyle = `${alert}26`;
-  for (const { from, to } of bands) {
-    const left = plot.valToPos(from, "x", true);
-    ctx.fillRect(left, bbox.top, plot.valToPos(to, "x", true) - left, bbox.height);
-  }
-  ctx.translate(bbox.left, bbox.top);
-  ctx.scale(ratio, ratio);
-  for (const shape of shapes) {
-    const box = boxOf(plot, shape);
-    ctx.globalAlpha = shape.opacity ?? 1;
-    ctx.fillStyle = shape.colour;
-    if (!shape.hollow) ctx.fillRect(...box);
-    if (!shape.hollow && !shape.marked) continue;
-    ctx.strokeStyle = shape.marked ? ink : shape.colour;
-    ctx.lineWidth = shape.marked ? 1 : 2;
-    ctx.strokeRect(...box);
-  }
-  ctx.restore();
-}
-
-function shapeAt(plot: uPlot, shapes: Shape[]): Shape | undefined {
-  const { left = -1, top = -1 } = plot.cursor;
-  let nearest: Shape | undefined;
-  let reach = left < 0 ? -1 : 12; // pixels
-  for (const shape of shapes) {
-    const [x, y, width, height] = boxOf(plot, shape);
-    const distance = Math.hypot(Math.max(x - left, left - x - width, 0), Math.max(y - top, top - y - height, 0));
-    if (distance <= reach) [nearest, reach] = [shape, distance];
-  }
-  return nearest;
+interface Tip {
+  text: string;
+  x: number;
+  y: number;
 }
 
 // uPlot's own steps include 2.5, which needs a decimal more than its size suggests.
 const timeSteps = Array.from({ length: 16 }, (_, power) => [1, 2, 5].map((factor) => factor * 10 ** power)).flat();
 
-function axesOf({ axis }: PlotProps, style: CSSStyleDeclaration): uPlot.Axis[] {
+function axesOf(axis: () => Axis, style: CSSStyleDeclaration, narrow: boolean): uPlot.Axis[] {
   const grid = { stroke: style.getPropertyValue("--line"), width: 1 };
   const font = `12px ${style.fontFamily}`;
   const common = {
@@ -108,83 +43,123 @@ function axesOf({ axis }: PlotProps, style: CSSStyleDeclaration): uPlot.Axis[] {
   const values = (_: uPlot, ticks: number[], _axis: number, _space: number, step: number): string[] =>
     ticks.map((tick) => moment(tick, step));
   return [
-    { ...common, label: "time since the trace began", size: 26, space: 90, incrs: timeSteps, values },
+    { ...common, label: "time since the trace began", size: 26, space: narrow ? 70 : 90, incrs: timeSteps, values },
     {
       ...common,
-      label: axis.title,
-      size: 96,
-      splits: () => axis.ticks,
-      values: () => axis.ticks.map(axis.label),
+      label: narrow ? undefined : axis().title,
+      size: narrow ? 84 : 96,
+      splits: () => axis().ticks,
+      values: () => axis().ticks.map(axis().label),
     },
   ];
+}
+
+/** It outlives its contents, so that new ones end neither a drag nor a tip. They wait while the button is down. */
+function mount(
+  element: HTMLElement,
+  first: Contents,
+  live: boolean,
+  setTip: (tip?: Tip) => void,
+): { update: (contents: Contents) => void; destroy: () => void } {
+  let [shown, latest, pressed] = [first, first, false];
+  let hovered: Shape | undefined;
+  const style = getComputedStyle(element);
+  const hover = (plot: uPlot): void => {
+    hovered = shapeAt(plot, shown.shapes);
+    plot.over.style.cursor = live && hovered?.href ? "pointer" : "";
+    const { left, top } = plot.over.getBoundingClientRect();
+    setTip(hovered && { text: hovered.tip(), x: left + (plot.cursor.left ?? 0), y: top + (plot.cursor.top ?? 0) });
+  };
+  const zoom = (plot: uPlot): void => {
+    const { left, width } = plot.select;
+    const [from, to] = [Math.floor(plot.posToVal(left, "x")), Math.ceil(plot.posToVal(left + width, "x"))];
+    plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+    if (width > 0) go(latest.address.with({ from, to: Math.max(to, from + 1000) }));
+  };
+  const data = (): uPlot.AlignedData => [
+    [shown.range.from, shown.range.to],
+    [null, null],
+  ];
+  const plot = new uPlot(
+    {
+      width: element.clientWidth,
+      height: shown.height,
+      padding: [10, 24, 0, 0],
+      legend: { show: false },
+      cursor: { y: false, points: { show: false }, drag: { x: live, y: false, setScale: false, dist: 4 } },
+      scales: {
+        x: { time: false, range: () => [shown.range.from, shown.range.to] },
+        y: { range: () => [shown.axis.min, shown.axis.max] },
+      },
+      axes: axesOf(() => shown.axis, style, element.clientWidth < 420),
+      series: [{}, {}],
+      hooks: {
+        draw: [(self) => draw(self, shown, shown.address.ranges("band"), style.color), hover],
+        setCursor: [hover],
+        setSelect: [zoom],
+      },
+    },
+    data(),
+    element,
+  );
+  const fit = (): void => plot.setSize({ width: element.clientWidth, height: shown.height });
+  const show = (): void => {
+    if (pressed || shown === latest) return;
+    shown = latest;
+    plot.setData(data());
+    fit();
+  };
+  const release = (): void => {
+    pressed = false;
+    show();
+  };
+  plot.over.addEventListener("mousedown", ({ button }) => (pressed = button === 0));
+  addEventListener("mouseup", release);
+  plot.over.addEventListener("click", () => {
+    if (live && hovered?.href) go(hovered.href());
+  });
+  const resize = new ResizeObserver(() => {
+    if (element.clientWidth !== plot.width) requestAnimationFrame(fit);
+  });
+  resize.observe(element);
+  return {
+    update: (contents) => {
+      latest = contents;
+      show();
+    },
+    destroy: () => {
+      removeEventListener("mouseup", release);
+      resize.disconnect();
+      plot.destroy();
+      setTip(undefined);
+    },
+  };
 }
 
 export function Plot(props: PlotProps): JSX.Element {
   const { address, dark, live } = useView();
   const holder = useRef<HTMLDivElement>(null);
-  const [tip, setTip] = useState<{ text: string; x: number; y: number }>();
+  const mounted = useRef<ReturnType<typeof mount>>(undefined);
+  const [tip, setTip] = useState<Tip>();
+  const { height = 220, axis } = props;
 
+  // Colours and titles are set once.
+  useLayoutEffect(
+    () => () => {
+      mounted.current?.destroy();
+      mounted.current = undefined;
+    },
+    [dark, axis.title],
+  );
   useLayoutEffect(() => {
-    const element = holder.current;
-    if (!element) return;
-    const { range, axis, shapes, lines = [], times = [range.from, range.to], height = 220 } = props;
-    const style = getComputedStyle(element);
-    const bands = address.list("band").map((band) => {
-      const [from = 0, to = 0] = band.split("_").map(Number);
-      return { from, to };
-    });
-    let hovered: Shape | undefined;
-    const hover = (plot: uPlot): void => {
-      hovered = shapeAt(plot, shapes);
-      plot.over.style.cursor = live && hovered?.href ? "pointer" : "";
-      const { left, top } = plot.over.getBoundingClientRect();
-      setTip(hovered && { text: hovered.tip(), x: left + (plot.cursor.left ?? 0), y: top + (plot.cursor.top ?? 0) });
-    };
-    const zoom = (plot: uPlot): void => {
-      const { left, width } = plot.select;
-      const [from, to] = [Math.floor(plot.posToVal(left, "x")), Math.ceil(plot.posToVal(left + width, "x"))];
-      if (width > 0) go(address.with({ from, to: Math.max(to, from + 1000) }));
-    };
-    const plot = new uPlot(
-      {
-        width: element.clientWidth,
-        height,
-        padding: [10, 24, 0, 0],
-        legend: { show: false },
-        cursor: { y: false, points: { show: false }, drag: { x: live, y: false, setScale: false, dist: 4 } },
-        scales: { x: { time: false, range: [range.from, range.to] }, y: { range: [axis.min, axis.max] } },
-        axes: axesOf(props, style),
-        series: [
-          {},
-          ...(lines.length ? lines : [{ colour: "" }]).map(({ colour }) => ({
-            stroke: colour,
-            width: 1.5,
-            points: { show: false },
-          })),
-        ],
-        hooks: { draw: [(self) => draw(self, shapes, bands, style.color)], setCursor: [hover], setSelect: [zoom] },
-      },
-      [times, ...(lines.length ? lines.map((line) => line.values) : [times.map(() => null)])],
-      element,
-    );
-    plot.over.addEventListener("click", () => {
-      if (live && hovered?.href) go(hovered.href());
-    });
-    const resize = new ResizeObserver(() => {
-      if (element.clientWidth !== plot.width)
-        requestAnimationFrame(() => plot.setSize({ width: element.clientWidth, height }));
-    });
-    resize.observe(element);
-    return () => {
-      resize.disconnect();
-      plot.destroy();
-      setTip(undefined);
-    };
-  }, [props, address, dark, live]);
+    const contents = { ...props, address, height };
+    if (holder.current) mounted.current ??= mount(holder.current, contents, live, setTip);
+    mounted.current?.update(contents);
+  }, [props, address, height, dark, live]);
 
   const side = tip && (tip.x > innerWidth / 2 ? { right: innerWidth - tip.x + 14 } : { left: tip.x + 14 });
   return (
-    <div class="plot" style={{ minHeight: props.height ?? 220 }}>
+    <div class="plot" style={{ minHeight: height }}>
       <div ref={holder} role="img" aria-label={props.label} />
       {tip && (
         <div class="tip" style={{ ...side, top: tip.y + 14 }}>

@@ -1,55 +1,26 @@
-// The events themselves, a page at a time, with every field of the one that is open.
+// The events themselves, a page at a time, with what they add up to.
 import type { JSX } from "preact";
 import { go } from "../address";
-import { count, duration, frame, moment, plural, visible } from "../format";
-import type { Frame, TracedEvent } from "../model";
+import { count, duration, moment, visible } from "../format";
+import type { TracedEvent } from "../model";
 import { Choice, Value } from "../parts/controls";
-import { nothingSelected, Panel } from "../parts/Panel";
-import { useEvents, useTable, useView } from "../view";
+import { EventDetails } from "../parts/EventDetails";
+import { Sums } from "../parts/Facts";
+import { Panel } from "../parts/Panel";
+import { useEvents, useTable } from "../questions";
+import { nothingIn, useView } from "../view";
+import { partsOf, running } from "../waits";
 
 const pageSize = 200;
-const headings = ["time", "process", "thread", "call", "result", "file", "tag", "offset", "latency"];
+const headings = ["time", "process", "thread", "call", "result", "file", "tag", "offset", "latency", "longest wait"];
 const figures = ["result", "offset", "latency"];
-
-function leaves(value: unknown, name = ""): [string, string][] {
-  if (name === "dio.stack") return (value as Frame[]).map((each, level) => [`${name}.${level}`, frame(each)]);
-  if (Array.isArray(value)) return [[name, value.join(" ")]];
-  if (typeof value !== "object" || value === null) return [[name, String(value)]];
-  return Object.entries(value).flatMap(([key, inner]) => leaves(inner, name ? `${name}.${key}` : key));
-}
-
-function Details({ event }: { event: TracedEvent }): JSX.Element {
-  const { address } = useView();
-  const around = Math.max(event.document.event.duration ?? 0, 1e6);
-  const near = { from: event.time - around, to: event.time + 2 * around };
-  return (
-    <tr class="details">
-      <td colSpan={headings.length}>
-        <pre>{event.line}</pre>
-        <dl>
-          {leaves(event.document).map(([name, value]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{visible(value)}</dd>
-            </div>
-          ))}
-        </dl>
-        <p class="links">
-          <a href={address.afresh({ ...near, from: event.time, event: event.document.event.sequence })}>
-            The events from then on
-          </a>
-          <a href={address.afresh(near, "timeline")}>The threads at that time</a>
-        </p>
-      </td>
-    </tr>
-  );
-}
 
 function EventRow({ event }: { event: TracedEvent }): JSX.Element {
   const { address } = useView();
   const { event: call, process, file, error, dio } = event.document;
   const open = address.number("event") === call.sequence;
-  const toggle = address.with({ event: open ? undefined : call.sequence, after: address.text("after") });
+  const toggle = address.with({ event: open ? undefined : call.sequence });
+  const [wait] = partsOf(call.duration, dio.wait).find(([reason]) => reason !== running) ?? [];
   const click = ({ target }: MouseEvent): void => {
     if (target instanceof Element && !target.closest("a")) go(toggle);
   };
@@ -57,7 +28,7 @@ function EventRow({ event }: { event: TracedEvent }): JSX.Element {
     <>
       <tr class={open ? "event open" : "event"} onClick={click}>
         <td>
-          <a href={toggle} aria-expanded={open} title="Every field">
+          <a href={toggle} aria-expanded={open} title="Its explanation, stack and fields">
             {moment(event.time, 1000)}
           </a>
         </td>
@@ -81,7 +52,7 @@ function EventRow({ event }: { event: TracedEvent }): JSX.Element {
           ) : call.action === "mmap" ? (
             "mapped"
           ) : (
-            dio.ret
+            dio.ret?.toString()
           )}
         </td>
         <td class="wide">
@@ -92,31 +63,40 @@ function EventRow({ event }: { event: TracedEvent }): JSX.Element {
           )}
         </td>
         <td>{dio.file_tag && <Value field="tag" value={dio.file_tag} />}</td>
-        <td class="figure">{dio.offset !== undefined && count(dio.offset)}</td>
+        <td class="figure" data-label="offset">
+          {dio.offset !== undefined && count(dio.offset)}
+        </td>
         <td class="figure">{call.duration !== undefined && duration(call.duration)}</td>
+        <td>{wait !== undefined && <a href={address.with({ waited: wait })}>{wait}</a>}</td>
       </tr>
-      {open && <Details event={event} />}
+      {open && (
+        <tr class="details">
+          <td colSpan={headings.length}>
+            <EventDetails event={event} />
+          </td>
+        </tr>
+      )}
     </>
   );
 }
 
 export function Events(): JSX.Element {
-  const { address, selection: narrowing } = useView();
-  const selection = { ...narrowing, sequences: address.list("seq").map(Number).filter(Number.isSafeInteger) };
+  const view = useView();
+  const { address, selection, trace } = view;
   const order = address.choice("order", ["time", "latency"]);
   // The cursors of the pages before this one, so that there is a way back.
   const cursors = address.text("after").split(",").filter(Boolean);
   const answer = useEvents({ selection, order, after: cursors.at(-1), limit: pageSize });
-  const total = useTable({ selection }).data?.total;
+  const sums = useTable(trace.rollups_only ? undefined : { selection, percentiles: true, waits: true });
+  const total = sums.data?.total;
   const next = answer.data?.next;
   const first = cursors.length * pageSize;
   const paged = cursors.length > 0 || next !== undefined;
   const pager = (
     <span class="links">
-      {total && (
+      {total && paged && (
         <span class="note">
-          {paged && `${count(first + 1)} to ${count(first + (answer.data?.events.length ?? 0))} of `}
-          {plural(total.count ?? 0, "event")}
+          {count(first + 1)} to {count(first + (answer.data?.events.length ?? 0))} of {count(total.count ?? 0)}
         </span>
       )}
       {cursors.length > 0 && <a href={address.with({ after: cursors.slice(0, -1).join() })}>Previous</a>}
@@ -135,17 +115,18 @@ export function Events(): JSX.Element {
   return (
     <Panel
       title="Events"
-      answer={answer}
+      answer={{ ...answer, loading: answer.loading || sums.loading }}
       controls={
         <>
           {pager}
           {sort}
         </>
       }
-      empty={(page) => page.events.length === 0 && nothingSelected}
+      empty={(page) => page.events.length === 0 && nothingIn(view)}
     >
       {(page) => (
         <div class="scroll">
+          {total && <Sums total={total} />}
           <table class="events">
             <thead>
               <tr>
@@ -162,7 +143,7 @@ export function Events(): JSX.Element {
               ))}
             </tbody>
           </table>
-          {paged && <p onClick={() => scrollTo(0, 0)}>{pager}</p>}
+          {paged && <p>{pager}</p>}
         </div>
       )}
     </Panel>

@@ -1,72 +1,46 @@
-// What happened when: a metric split by who or what, latency as a heat map, and each thread's calls.
+// What happened when, on one axis: a metric split by who or what, waits, the device, each thread's calls, and latency.
 import type { JSX } from "preact";
-import { both, type Answer } from "../api";
 import { HeatMap } from "../charts/HeatMap";
 import { Lanes } from "../charts/Lanes";
-import { maxColours } from "../charts/colours";
-import { SeriesChart, splitSeries } from "../charts/SeriesChart";
-import { count, metrics, needsPercentiles } from "../format";
-import { dimensions, type Dimension, type Metric, type Table } from "../model";
+import { count, metrics } from "../format";
+import { dimensions, type EventPage, type Metric } from "../model";
 import { Choice } from "../parts/controls";
-import { nothingSelected, Panel, TablePanel } from "../parts/Panel";
-import { bucketFor, maxDrawnEvents, useEvents, useTable, useView } from "../view";
+import { Devices } from "../parts/Devices";
+import { Panel, TablePanel } from "../parts/Panel";
+import { SplitChart } from "../parts/SplitChart";
+import { WaitsPanel } from "../parts/Waits";
+import { askTable, maxDrawnEvents, useQuestion, useTable } from "../questions";
+import { bucketFor, nothingIn, useView } from "../view";
 
 const splits = ["thread", "process", "title", "call", "path"] as const;
 const choices = ["count", "bytes", "total_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns"] as const;
+const longestCalls = 300;
 
-function Split({ split, metric, controls }: { split: Dimension; metric: Metric; controls?: JSX.Element }): JSX.Element {
-  const { address, selection } = useView();
-  // One ranking for every metric, so that a name keeps its colour from chart to chart.
-  const answer = useTable({
-    selection,
-    group: [split],
-    bucket_ns: bucketFor(selection),
-    order: "total_ns",
-    limit: maxColours,
-    percentiles: needsPercentiles(metric),
+/** The call that explains a stall has often begun before the range does. */
+function Threads(): JSX.Element {
+  const view = useView();
+  const { selection } = view;
+  const answer = useQuestion("lanes", selection, async (ask) => {
+    const { total } = await askTable(ask, { selection });
+    const query = { selection, overlapping: true };
+    const all =
+      (total.count ?? 0) <= maxDrawnEvents && (await ask<EventPage>("events", { ...query, limit: maxDrawnEvents }));
+    return all && !all.next ? all : ask<EventPage>("events", { ...query, order: "latency", limit: longestCalls });
   });
-  const { label } = metrics[metric];
-  return (
-    <TablePanel
-      title={`${label.replace(/^[^p]/, (letter) => letter.toUpperCase())} by ${dimensions[split]}`}
-      answer={answer}
-      controls={controls}
-    >
-      {(table) => (
-        <SeriesChart
-          series={splitSeries(table, [split], metric, address)}
-          metric={metric}
-          bucket={table.bucket_ns}
-          range={selection}
-        />
-      )}
-    </TablePanel>
+  const controls = answer.data?.next !== undefined && (
+    <span class="note">
+      These are the {longestCalls} longest calls. Drag over a chart to zoom in: all are drawn at {count(maxDrawnEvents)}{" "}
+      or fewer.
+    </span>
   );
-}
-
-function Threads({ heat }: { heat: Answer<Table> }): JSX.Element {
-  const { selection } = useView();
-  const calls = heat.data?.total.count ?? 0;
-  const few = !heat.loading && calls <= maxDrawnEvents;
-  const { from, to } = selection;
-  const within = useEvents(few ? { selection, limit: maxDrawnEvents } : undefined);
-  // The call that explains a stall has often begun before the range does.
-  const before = { ...selection, from: from - Math.max(to - from, 10e9), to: from };
-  const earlier = useEvents(few ? { selection: before, order: "latency", limit: 200 } : undefined);
-  const { data, ...state } = both(within, earlier);
-  const events = data
-    ? [...data[1].events.filter((each) => each.time + (each.document.event.duration ?? 0) > from), ...data[0].events]
-    : undefined;
-  const hint = `Drag over a chart to zoom in. Each thread gets a lane at ${count(maxDrawnEvents)} calls or fewer; there are ${count(calls)}.`;
   return (
     <Panel
       title="Threads"
-      answer={
-        few ? { ...state, data: events } : { ...heat, data: heat.data && calls > maxDrawnEvents ? [] : undefined }
-      }
-      empty={(drawn) => drawn.length === 0 && (few ? nothingSelected : hint)}
+      answer={answer}
+      controls={controls}
+      empty={({ events }) => events.length === 0 && nothingIn(view)}
     >
-      {(drawn) => <Lanes events={drawn} />}
+      {({ events }) => <Lanes events={events} />}
     </Panel>
   );
 }
@@ -75,22 +49,30 @@ export function Timeline(): JSX.Element {
   const { address, selection } = useView();
   const split = address.choice("split", splits);
   const metric = address.choice("metric", choices);
-  const heat = useTable({ selection, group: ["latency"], bucket_ns: bucketFor(selection), limit: 32 });
-  const controls = (
-    <>
-      <Choice label="show" name="metric" value={metric} options={choices} text={(each) => metrics[each].label} />
-      <Choice label="split by" name="split" value={split} options={splits} text={(each) => dimensions[each]} />
-    </>
-  );
+  const series = { selection, bucket_ns: bucketFor(selection) };
+  const waits = useTable({ ...series, waits: true });
+  const heat = useTable({ ...series, group: ["latency"], limit: 32 });
+  const chart = (shown: Metric, controls?: JSX.Element): JSX.Element => {
+    const name = metrics[shown].label.replace(/^(?!p\d)./, (letter) => letter.toUpperCase());
+    return <SplitChart title={`${name} by ${dimensions[split]}`} group={[split]} metric={shown} controls={controls} />;
+  };
   return (
     <>
       {address.text("band") && <p class="note">The finding's intervals are shaded.</p>}
-      <Split split={split} metric={metric} controls={controls} />
-      <Split split={split} metric={metric === "bytes" ? "p99_ns" : "bytes"} />
+      {chart(
+        metric,
+        <>
+          <Choice label="show" name="metric" value={metric} options={choices} text={(each) => metrics[each].label} />
+          <Choice label="split by" name="split" value={split} options={splits} text={(each) => dimensions[each]} />
+        </>,
+      )}
+      <WaitsPanel title="Time by wait reason" answer={waits} />
+      <Devices />
+      <Threads />
+      {chart(metric === "bytes" ? "p99_ns" : "bytes")}
       <TablePanel title="Latency heat map" answer={heat}>
         {(table) => <HeatMap table={table} />}
       </TablePanel>
-      <Threads heat={heat} />
     </>
   );
 }

@@ -3,12 +3,14 @@ import type { JSX } from "preact";
 import { narrowed } from "../address";
 import { colourOf } from "../charts/colours";
 import { Legend } from "../charts/Legend";
-import { SeriesChart, splitSeries } from "../charts/SeriesChart";
 import { count, duration, percent } from "../format";
-import type { Row, Table } from "../model";
+import type { Row, Selection, Table } from "../model";
 import { Value } from "../parts/controls";
 import { TablePanel } from "../parts/Panel";
-import { bucketFor, useTable, useView } from "../view";
+import { SplitChart } from "../parts/SplitChart";
+import { useTable } from "../questions";
+import { rowOf } from "../rows";
+import { eventsBehind, useView, ViewContext } from "../view";
 
 const modes = ["inline", "poll", "worker"];
 
@@ -33,7 +35,13 @@ function kindsOf(table: Table): Kind[] {
   return [...kinds.values()].sort((a, b) => a.key.join(" ").localeCompare(b.key.join(" "), "en", { numeric: true }));
 }
 
-function KindRow({ kind: { key, requests, byMode } }: { kind: Kind }): JSX.Element {
+/** `selection` has every mode. Those that the filters leave out are pale. */
+function KindRow({ kind: { key, requests, byMode }, selection }: { kind: Kind; selection: Selection }): JSX.Element {
+  const view = useView();
+  const isLeftOut = (mode: string): boolean =>
+    view.selection.where?.some(
+      ({ field, values, not = false }) => field === "mode" && values.includes(mode) === not,
+    ) === true;
   const [call = "", size = "", direct, async] = key;
   const share = (mode: string): number => (byMode.get(mode)?.count ?? 0) / requests;
   return (
@@ -44,18 +52,26 @@ function KindRow({ kind: { key, requests, byMode } }: { kind: Kind }): JSX.Eleme
         {direct === "yes" && <span class="note">direct</span>}
       </td>
       <td>{size !== "0" && <Value field="request_size" value={size} />}</td>
-      <td class="figure">{count(requests)}</td>
+      <td class="figure" data-label="requests">
+        {count(requests)}
+      </td>
       <td class="wide">
         <span class="shares">
-          {modes.map((mode) => (
-            <i key={mode} title={mode} style={{ flexGrow: share(mode), background: colourOf(mode) }} />
+          {modes.filter(share).map((mode) => (
+            <a
+              key={mode}
+              class={isLeftOut(mode) ? "pale" : undefined}
+              href={eventsBehind(view, rowOf(selection, [...kindDimensions, "mode"], [...key, mode]), "count")}
+              title={`${mode}\ncalls: ${count(byMode.get(mode)?.count ?? 0)}`}
+              style={{ flexGrow: share(mode), background: colourOf(mode) }}
+            />
           ))}
         </span>
       </td>
       {modes.map((mode) => {
         const row = byMode.get(mode);
         return (
-          <td key={mode} class="figure">
+          <td key={mode} class={`figure${isLeftOut(mode) ? " pale" : ""}${row ? "" : " blank"}`} data-label={mode}>
             {row ? (
               <>
                 <b>{percent(share(mode))}</b>{" "}
@@ -76,10 +92,12 @@ function KindRow({ kind: { key, requests, byMode } }: { kind: Kind }): JSX.Eleme
 }
 
 export function Uring(): JSX.Element {
-  const { address, selection: all } = useView();
-  const selection = narrowed(all, { field: "request_size", values: [""], not: true });
+  const view = useView();
+  const { address } = view;
+  const requests = narrowed(view.selection, { field: "request_size", values: [""], not: true });
+  // A share is of all modes, whichever are selected.
+  const selection = { ...requests, where: requests.where?.filter((each) => each.field !== "mode") };
   const kinds = useTable({ selection, group: [...kindDimensions, "mode"], limit: 300, percentiles: true });
-  const overTime = useTable({ selection, group: ["mode"], bucket_ns: bucketFor(selection), percentiles: true });
   const empty = (table: Table): string | false =>
     !table.total.count && "There are no io_uring requests in what is selected.";
   return (
@@ -103,7 +121,7 @@ export function Uring(): JSX.Element {
               </thead>
               <tbody>
                 {kindsOf(table).map((kind) => (
-                  <KindRow key={kind.key.join()} kind={kind} />
+                  <KindRow key={kind.key.join()} kind={kind} selection={selection} />
                 ))}
               </tbody>
             </table>
@@ -111,7 +129,7 @@ export function Uring(): JSX.Element {
               entries={modes.map((mode) => ({
                 name: mode,
                 colour: colourOf(mode),
-                href: address.filtered("mode", mode),
+                href: address.filtered({ field: "mode", values: [mode] }),
               }))}
             />
             <p class="note">
@@ -121,23 +139,12 @@ export function Uring(): JSX.Element {
           </div>
         )}
       </TablePanel>
-      {Boolean(kinds.data?.total.count) &&
-        (["count", "p99_ns"] as const).map((metric) => (
-          <TablePanel
-            key={metric}
-            title={metric === "count" ? "Requests by mode" : "p99 latency by mode"}
-            answer={overTime}
-          >
-            {(table) => (
-              <SeriesChart
-                series={splitSeries(table, ["mode"], metric, address)}
-                metric={metric}
-                bucket={table.bucket_ns}
-                range={all}
-              />
-            )}
-          </TablePanel>
-        ))}
+      {Boolean(kinds.data?.total.count) && (
+        <ViewContext.Provider value={{ ...view, selection: requests }}>
+          <SplitChart title="Requests by mode" group={["mode"]} metric="count" />
+          <SplitChart title="p99 latency by mode" group={["mode"]} metric="p99_ns" />
+        </ViewContext.Provider>
+      )}
     </>
   );
 }

@@ -1,7 +1,10 @@
 // What a trace is, what it lacks, and its totals.
 import type { JSX } from "preact";
-import { count, duration, percent, plural, shellWords, size, visible } from "../format";
-import type { Figures, Trace } from "../model";
+import { count, duration, figure, metrics, percent, plural, shellWords, size, visible } from "../format";
+import type { Figures, Metric, Trace } from "../model";
+import { eventsBehind, useView } from "../view";
+import { partsOf } from "../waits";
+import { Link } from "./controls";
 
 /** It is on every page, since every figure there is short by as much. */
 export function Gaps({ trace }: { trace: Trace }): JSX.Element | null {
@@ -42,7 +45,7 @@ export function Subject({ trace }: { trace: Trace }): JSX.Element {
     host && `on ${host}`,
     kernel && `Linux ${kernel}`,
     start && `${start.slice(0, 10)} ${start.slice(11, 19)} UTC`,
-    trace.recording ? "still recording" : `for ${duration(trace.to - trace.from)}`,
+    trace.recording ? "still recording" : `for ${duration(trace.duration_ns)}`,
     exit_status !== undefined && `exit status ${exit_status}`,
     command && targets && `also ${targets}`,
     filter && `filtered by ${filter}`,
@@ -51,30 +54,55 @@ export function Subject({ trace }: { trace: Trace }): JSX.Element {
   return (
     <div class="subject">
       <h1>
-        <code>{command ? shellWords(command) : visible(`record ${targets ?? ""}`)}</code>
+        <code>{command ? shellWords(command) : visible(`record ${targets ?? ""}`.trim())}</code>
       </h1>
       <p>{visible(facts.filter(Boolean).join(" · "))}</p>
     </div>
   );
 }
 
-export function Totals({ trace, total }: { trace: Trace; total?: Figures }): JSX.Element {
-  const tiles: [string, string | undefined][] = [
-    ["events", total && count(total.count ?? 0)],
-    ["lost", count(trace.lost)],
-    ["errors", total && count(total.errors ?? 0)],
-    ["read", total && size(total.read_bytes ?? 0)],
-    ["read from disk", total && size(total.disk_read_bytes ?? 0)],
-    ["written", total && size(total.written_bytes ?? 0)],
-    ["p99 latency", total && duration(total.p99_ns ?? 0)],
-    ["max latency", total && duration(total.max_ns ?? 0)],
-  ];
+export function Totals({ total }: { total?: Figures }): JSX.Element {
+  const view = useView();
+  const { trace, selection } = view;
+  const tile = (name: string, metric: Metric, text: (value: number) => string): JSX.Element => (
+    <div>
+      <dt>{name}</dt>
+      <dd>
+        <Link href={Boolean(total?.[metric]) && !metric.endsWith("bytes") && eventsBehind(view, selection, metric)}>
+          {total ? text(total[metric] ?? 0) : "…"}
+        </Link>
+      </dd>
+    </div>
+  );
   return (
     <dl class="totals">
-      {tiles.map(([name, value]) => (
-        <div key={name} class={name === "lost" && trace.lost > 0 ? "bad" : undefined}>
+      {tile("events", "count", count)}
+      <div class={trace.lost > 0 ? "bad" : undefined}>
+        <dt>lost</dt>
+        <dd>{count(trace.lost)}</dd>
+      </div>
+      {tile("errors", "errors", count)}
+      {tile("read", "read_bytes", size)}
+      {tile("read from disk", "disk_read_bytes", size)}
+      {tile("written", "written_bytes", size)}
+      {tile("p99 latency", "p99_ns", duration)}
+      {tile("max latency", "max_ns", duration)}
+    </dl>
+  );
+}
+
+/** All that some events add up to. */
+export function Sums({ total }: { total: Figures }): JSX.Element {
+  const figures = (Object.keys(metrics) as Metric[])
+    .filter((metric) => total[metric])
+    .map((metric) => [metrics[metric].label, figure(metric, total[metric])]);
+  const waits = partsOf(total.total_ns, total.waits).map(([reason, ns]) => [reason, duration(ns)]);
+  return (
+    <dl class="sums">
+      {[...figures, ...waits].map(([name, value]) => (
+        <div key={name}>
           <dt>{name}</dt>
-          <dd>{value ?? "…"}</dd>
+          <dd>{value}</dd>
         </div>
       ))}
     </dl>

@@ -1,121 +1,109 @@
-// Findings, each with the way to its evidence.
-import type { JSX } from "preact";
-import { count, duration, elapsed, frame, plural, size, visible } from "../format";
+// A report: its verdict, and its findings.
+import type { ComponentChildren, JSX } from "preact";
+import { useAnswer, type Answer, type Ask } from "../api";
+import { count, visible } from "../format";
 import type { Finding, Report, Trace } from "../model";
-import { useReport, useView } from "../view";
-import { Panel } from "./Panel";
+import { identityOf, maxFetchedUnasked, useConsent } from "../questions";
+import { Fold } from "./controls";
+import { FindingCard } from "./FindingCard";
+import { Notice, Panel } from "./Panel";
 
-/** The path of these can be a directory. */
-const aboutTrees = ["failed-lookups", "fd-leak", "repeated-lookups", "sync-storm", "time-spent", "uring-punted"];
-
-function harmOf({ files, bytes_at_risk, time_ns }: Finding): string {
-  return [
-    files > 1 && plural(files, "file"),
-    bytes_at_risk && `${size(bytes_at_risk)} at risk`,
-    time_ns && `${duration(time_ns)} spent`,
-  ]
-    .filter(Boolean)
-    .join(", ");
+export interface Reporting<T> {
+  answer: Answer<T>;
+  /** Says why nothing is being asked, if so. */
+  obstacle?: ComponentChildren;
+  controls?: ComponentChildren;
 }
 
-function Links({ finding, trace }: { finding: Finding; trace: Trace }): JSX.Element {
-  const { address } = useView();
-  const { evidence, intervals, path, example } = finding;
-  const own = { trace: trace.name };
-  // A message names its groups by thread, or by a title such as "postgres: checkpointer".
-  const split = /\w: /.test(finding.message) ? "title" : "thread";
-  const band = intervals?.map(({ from, to }) => `${elapsed(trace.origin, from)}_${elapsed(trace.origin, to)}`);
+/**
+ * An answer that takes every event of some traces, so a trace that grows is looked at again only on demand. Until
+ * `ready`, the server is left to the questions that it can answer at once.
+ */
+export function useReporting<T extends { events: number }>(
+  traces: Trace[],
+  load: (ask: Ask) => Promise<T>,
+  ready = true,
+): Reporting<T> {
+  const events = traces.reduce((sum, trace) => sum + trace.events, 0);
+  const [agreed, agree] = useConsent(traces.map(identityOf));
+  const obstacle = traces.some((trace) => trace.rollups_only)
+    ? "Findings need events, and the backend has only rollups."
+    : !agreed &&
+      events > maxFetchedUnasked && (
+        <>
+          Findings need all {count(events)} events from the backend. <button onClick={agree}>Look for findings</button>
+        </>
+      );
+  const answer = useAnswer(
+    traces.map(identityOf),
+    traces.map((trace) => trace.growing),
+    ready && !obstacle && load,
+  );
+  const behind = traces.some((trace) => trace.growing) && answer.data !== undefined && answer.data.events < events;
+  const controls = behind ? (
+    <button onClick={answer.retry}>Look again</button>
+  ) : (
+    <span class="note">whatever the zoom and the filters</span>
+  );
+  return { answer: ready ? answer : { loading: true }, obstacle, controls };
+}
+
+export function ReportingPanel<T>({
+  title,
+  of,
+  children,
+}: {
+  title: string;
+  of: Reporting<T>;
+  children: (data: T) => ComponentChildren;
+}): JSX.Element {
+  if (of.obstacle) return <Notice title={title}>{of.obstacle}</Notice>;
   return (
-    <p class="links">
-      {evidence.length > 0 && (
-        <a href={address.afresh({ ...own, seq: evidence.map(String) }, "events")}>Show the evidence</a>
-      )}
-      {band && <a href={address.afresh({ ...own, band, metric: "p99_ns", split }, "timeline")}>Show when</a>}
-      {path &&
-        (aboutTrees.includes(finding.id) ? (
-          <a href={address.afresh({ ...own, under: example ?? path }, "files")}>Show the files</a>
-        ) : (
-          <a href={address.afresh({ ...own, file: example ?? path }, "files")}>Show the file</a>
-        ))}
-    </p>
+    <Panel title={title} answer={of.answer} controls={of.controls}>
+      {children}
+    </Panel>
   );
 }
 
-function Card({
-  finding,
-  trace,
-  lines,
-}: {
-  finding: Finding;
-  trace: Trace;
-  lines?: Record<string, string>;
-}): JSX.Element {
-  const { severity, id, path, example, message, caveat, advice, evidence } = finding;
+export function Verdict({ report }: { report: Reporting<Report> }): JSX.Element {
   return (
-    <article class={`finding ${severity}`} aria-label={id}>
-      <h3>
-        <span class="badge">{severity}</span> {id} <code>{visible(path)}</code>{" "}
-        <span class="harm">{harmOf(finding)}</span>
-      </h3>
-      <p>
-        {example && (
-          <>
-            The worst is <code>{visible(example)}</code>.{" "}
-          </>
-        )}
-        {visible(message)} {caveat && <em>{visible(caveat)}</em>}
-      </p>
-      {finding.call_site && (
-        <p>
-          <b>Code:</b> <code>{visible(frame(finding.call_site))}</code>
-        </p>
+    <ReportingPanel title="Verdict" of={report}>
+      {({ events, verdict, time_verdict }) => (
+        <>
+          <p class="verdict">
+            {events > 0 ? visible(verdict.join(" ")) : "There are no events, so nothing was checked."}
+          </p>
+          {events > 0 && time_verdict && <p class="note">{time_verdict}</p>}
+        </>
       )}
-      <p class="advice">
-        <b>Fix:</b> {visible(advice)}
-      </p>
-      {lines ? (
-        <pre>{evidence.map((sequence) => `#${sequence} ${lines[sequence] ?? ""}`).join("\n")}</pre>
-      ) : (
-        <Links finding={finding} trace={trace} />
-      )}
-    </article>
+    </ReportingPanel>
   );
 }
 
-export function FindingList({
-  report,
-  trace,
-  lines,
-}: {
-  report: Report;
-  trace: Trace;
-  lines?: Record<string, string>;
-}): JSX.Element {
-  const cards = (findings: Finding[]): JSX.Element[] =>
-    findings.map((finding, index) => <Card key={index} finding={finding} trace={trace} lines={lines} />);
+function FindingList({ report, lines }: { report: Report; lines?: Record<string, string> }): JSX.Element {
+  const { events, findings, accepted, withheld, blind_spots } = report;
+  const cards = (some: Finding[]): JSX.Element[] =>
+    some.map((finding, index) => <FindingCard key={index} finding={finding} lines={lines} />);
   // A long list would push the charts out of sight.
-  const shown = lines ? report.findings.length : 3;
-  const rest = report.findings.slice(shown);
+  const shown = lines ? findings.length : 3;
+  const rest = findings.slice(shown);
+  const isSure = events > 0 && withheld.length === 0;
   return (
     <>
-      <p>{visible(report.verdict.join(" "))}</p>
-      {report.findings.length === 0 && <p class="clean">Nothing was found to be wrong.</p>}
-      {cards(report.findings.slice(0, shown))}
+      {findings.length === 0 &&
+        (isSure ? <p class="clean">Nothing was found to be wrong.</p> : <p>None, which proves nothing here.</p>)}
+      {cards(findings.slice(0, shown))}
       {rest.length > 0 && (
-        <details>
-          <summary>
-            {rest.length} more: {[...new Set(rest.map((each) => each.id))].join(", ")}
-          </summary>
+        <Fold name="findings" summary={`${rest.length} more: ${[...new Set(rest.map((each) => each.id))].join(", ")}`}>
           {cards(rest)}
-        </details>
+        </Fold>
       )}
-      {report.accepted.length > 0 && (
-        <details>
-          <summary>{report.accepted.length} accepted</summary>
-          {cards(report.accepted)}
-        </details>
+      {accepted.length > 0 && (
+        <Fold name="accepted" summary={`${accepted.length} accepted`}>
+          {cards(accepted)}
+        </Fold>
       )}
-      {report.blind_spots.map((spot) => (
+      {blind_spots.map((spot) => (
         <p key={spot} class="note">
           {visible(spot)}
         </p>
@@ -124,34 +112,18 @@ export function FindingList({
   );
 }
 
-/** Until `ready`, the server is left to the questions that it can answer at once. */
+/** The verdict shows what keeps a report from coming. */
 export function Findings({
-  trace,
-  title = "Findings",
-  ready,
+  report,
+  lines,
 }: {
-  trace: Trace;
-  title?: string;
-  ready?: boolean;
-}): JSX.Element {
-  const { report, wanted, ask } = useReport(trace, ready);
-  if (!wanted) {
-    return (
-      <Panel title={title} answer={{ data: true, loading: false }}>
-        {() => (
-          <p class="state">
-            Findings need all {count(trace.events)} events from the backend.{" "}
-            <button onClick={ask}>Look for findings</button>
-          </p>
-        )}
-      </Panel>
-    );
-  }
-  const behind = trace.growing && report.data !== undefined && report.data.events < trace.events;
-  const controls = behind ? <button onClick={ask}>Look again</button> : <span class="note">in the whole trace</span>;
+  report: Reporting<Report>;
+  lines?: Record<string, string>;
+}): JSX.Element | null {
+  if (report.answer.data === undefined) return null;
   return (
-    <Panel title={title} answer={report} controls={controls}>
-      {(data) => <FindingList report={data} trace={trace} />}
+    <Panel title="Findings" answer={report.answer}>
+      {(data) => <FindingList report={data} lines={lines} />}
     </Panel>
   );
 }

@@ -1,5 +1,5 @@
-// The small things that change the address: a value that filters, and a choice among several.
-import type { JSX } from "preact";
+// The small things that change the address: a value that filters, a choice among several, and a fold.
+import type { ComponentChildren, JSX } from "preact";
 import { go } from "../address";
 import { describe } from "../format";
 import { dimensions, type Dimension } from "../model";
@@ -23,14 +23,14 @@ export function Value({ field, value, href }: { field: Dimension; value: string;
     <span class="value">
       <a
         class={field}
-        href={href ?? address.filtered(field, value)}
+        href={href ?? address.filtered({ field, values: [value] })}
         title={href ? text : `Only ${dimensions[field]} ${text}`}
       >
         {name}
       </a>
       <a
         class="exclude"
-        href={address.filtered(field, value, true)}
+        href={address.filtered({ field, values: [value], not: true })}
         title="Leave out"
         aria-label={`Leave out ${dimensions[field]} ${text}`}
       >
@@ -64,5 +64,48 @@ export function Choice<T extends string>({ label, name, value, options, text, hr
         ))}
       </select>
     </label>
+  );
+}
+
+/** Whether it is open is in the address, so that Back finds it as it was left. */
+export function Fold({
+  name,
+  summary,
+  children,
+}: {
+  name: string;
+  summary: string;
+  children: ComponentChildren;
+}): JSX.Element {
+  const { address, live } = useView();
+  const open = address.list("more").includes(name);
+  const toggle = (event: MouseEvent): void => {
+    event.preventDefault();
+    go(address.with({ more: address.toggled("more", name, !open) }));
+  };
+  return (
+    <details open={live ? open : undefined}>
+      <summary onClick={live ? toggle : undefined}>{summary}</summary>
+      {children}
+    </details>
+  );
+}
+
+/** A link, where there is a server to lead to. */
+export function Link({
+  href,
+  title,
+  children,
+}: {
+  href: string | false;
+  title?: string;
+  children: ComponentChildren;
+}): JSX.Element {
+  return useView().live && href ? (
+    <a href={href} title={title}>
+      {children}
+    </a>
+  ) : (
+    <>{children}</>
   );
 }

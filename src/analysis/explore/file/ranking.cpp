@@ -1,8 +1,8 @@
-// An aggregation in two passes. The first sums all groups and ranks them. The second makes series and percentiles, for
-// the total and the rows that were kept.
+// The first pass of an aggregation.
 #include <algorithm>
 #include <deque>
 
+#include "analysis/explore/file/aggregate.h"
 #include "analysis/explore/file/grouper.h"
 #include "analysis/explore/file/spill.h"
 #include "base/errors.h"
@@ -11,15 +11,7 @@
 namespace dio::explore {
 namespace {
 
-using stats::Distribution;
-
 constexpr size_t kMinTableBytes = 128 << 10;
-constexpr size_t kMaxHistogramBytes = 32 << 10;
-
-struct RankedTable {
-  Table table;
-  ByHash<uint32_t> rows;  // by a Grouper's key
-};
 
 // One worker's groups.
 struct alignas(64) Groups {
@@ -30,13 +22,22 @@ struct alignas(64) Groups {
 
   using Words = std::array<uint64_t, sizeof(Figures) / sizeof(uint64_t)>;
 
-  explicit Groups(const Aggregation& aggregation) : grouper(aggregation) {}
+  explicit Groups(const Aggregation& aggregation)
+      : grouper(aggregation), has_durations(stats::is_percentile(aggregation.order)) {}
 
   uint32_t append(const Name& name) {
     names.push_back(name);
     figures.emplace_back();
+    if (has_durations) durations.emplace_back();
     bytes += sizeof(Name) + name.values.size_bytes() + sizeof(Figures) + kBytesForKey;
     return indexes[name.key] = static_cast<uint32_t>(figures.size() - 1);
+  }
+
+  void add_duration(uint32_t group, uint64_t duration_ns) {
+    SparseHistogram& histogram = durations[group];
+    const size_t before = histogram.counts.capacity();
+    histogram.add(duration_ns);
+    bytes += (histogram.counts.capacity() - before) * 2 * sizeof(uint64_t);
   }
 
   // Copies, since the block and its dictionary may be gone before the pass ends.
@@ -58,6 +59,7 @@ struct alignas(64) Groups {
     names.clear();
     figures.clear();
     repeated.clear();
+    durations.clear();
     memory.release();
     bytes = 0;
   }
@@ -74,6 +76,12 @@ struct alignas(64) Groups {
           for (const uint64_t word : std::bit_cast<Words>(each)) out.number(word);
         }
         for (const std::string_view value : names[index].values) out.text(value);
+        if (!has_durations) continue;
+        out.number(durations[index].counts.size());
+        for (const auto& [bucket, times] : durations[index].counts) {
+          out.number(bucket);
+          out.number(times);
+        }
       }
       spill.append(partition, out.view());
     }
@@ -92,6 +100,10 @@ struct alignas(64) Groups {
       const uint32_t own = found != indexes.end() ? found->second : append({key, copy_values(count, next_text)});
       figures[own].merge(std::bit_cast<Figures>(words[0]));
       if (words[1] != Words()) repeated[key].merge(std::bit_cast<Figures>(words[1]));
+      for (uint64_t left = has_durations ? in.number() : 0; left != 0; --left) {
+        const uint64_t bucket = in.number();
+        durations[own].counts[bucket] += in.number();
+      }
     }
   }
 
@@ -100,6 +112,7 @@ struct alignas(64) Groups {
       const auto found = indexes.find(other.names[index].key);
       const uint32_t own = found != indexes.end() ? found->second : append(other.names[index]);
       figures[own].merge(other.figures[index]);
+      if (has_durations) durations[own].merge(other.durations[index]);
     }
     for (const auto& [key, share] : other.repeated) repeated[key].merge(share);
   }
@@ -109,6 +122,8 @@ struct alignas(64) Groups {
   std::vector<Name> names;
   std::vector<Figures> figures;  // these add up to the total
   ByHash<Figures> repeated;      // by key
+  bool has_durations;
+  std::vector<SparseHistogram> durations;  // beside `figures`, to rank by a percentile
   std::pmr::monotonic_buffer_resource memory;
   size_t bytes = 0;
 };
@@ -155,13 +170,17 @@ class Ranker {
       return groups.append({key, groups.copy_values(asked_.group.size(), value_at)});
     };
     groups.grouper.start(batch.block);
+    const Adder adder(batch.block, asked_.offsets);
     for (const TwoFileCall& call : batch.two_file_calls) {
       groups.grouper.credit(call, [&](uint64_t key, uint64_t file, const Figures& share, bool repeated) {
         const uint32_t group = find(key, call.event, file);
         (repeated ? groups.repeated[key] : groups.figures[group]).merge(share);
+        if (groups.has_durations && share.count != 0 && adder.is_timed(call.event))
+          groups.add_duration(group, share.total_ns);
       });
     }
-    if (const auto only = groups.grouper.only_scope(); only && batch.block.sums[*only].events == batch.picks.size()) {
+    const auto only = groups.grouper.only_scope();
+    if (only && !groups.has_durations && batch.block.sums[*only].events == batch.picks.size()) {
       const PackedBlock::EntrySums& sums = batch.block.sums[*only];
       for (size_t index = 0; const uint32_t group : groups.grouper.groups(sums.examples, groups.indexes, find)) {
         Figures entry = sums.figures[index++];
@@ -171,10 +190,12 @@ class Ranker {
       return;
     }
     const auto found = groups.grouper.groups(batch.picks, groups.indexes, find);
-    const Adder adder(batch.block, asked_.offsets);
     Figures* const figures = groups.figures.data();
     for (size_t index = 0; index < found.size(); ++index) {
       adder.add(figures[found[index]], batch.picks[index]);
+    }
+    for (size_t index = 0; groups.has_durations && index < found.size(); ++index) {
+      if (adder.is_timed(batch.picks[index])) groups.add_duration(found[index], adder.duration(batch.picks[index]));
     }
   }
 
@@ -182,6 +203,11 @@ class Ranker {
     groups_ += groups.figures.size();
     for (const Figures& figures : groups.figures) total_.merge(figures);
     for (const auto& [key, share] : groups.repeated) groups.figures[groups.indexes[key]].merge(share);
+    for (size_t index = 0; index < groups.durations.size(); ++index) {
+      Figures& figures = groups.figures[index];
+      for (const auto& [member, share] : stats::kPercentiles)
+        figures.*member = groups.durations[index].quantile(share, figures.max_ns);
+    }
     std::vector<std::pair<uint64_t, size_t>> order;
     order.reserve(groups.figures.size());
     for (const Figures& figures : groups.figures) order.emplace_back(value_of(figures, asked_.order), order.size());
@@ -207,152 +233,8 @@ class Ranker {
   std::vector<std::pair<uint64_t, Row>> best_;
 };
 
-// A question's time buckets, from 0. Without a series there is one, which holds all time.
-class Buckets {
- public:
-  explicit Buckets(const Aggregation& asked) : width_(asked.bucket_ns) {
-    if (width_ == 0) return;
-    first_ = number_of(*asked.selection.from_ns);
-    size_ = index_of(*asked.selection.to_ns - 1) + 1;
-  }
-
-  size_t size() const { return size_; }
-  size_t index_of(int64_t time) const { return width_ == 0 ? 0 : static_cast<size_t>(number_of(time) - first_); }
-
-  // Cut off at the ends of what a time can be.
-  int64_t start_of(size_t index) const {
-    if (width_ == 0) return index == 0 ? INT64_MIN : INT64_MAX;
-    const int64_t number = first_ + static_cast<int64_t>(index);
-    int64_t start = 0;
-    if (__builtin_mul_overflow(number, width_, &start)) return number < 0 ? INT64_MIN : INT64_MAX;
-    return start;
-  }
-
- private:
-  int64_t number_of(int64_t time) const { return time / width_ - (time % width_ < 0 ? 1 : 0); }
-
-  int64_t width_;
-  int64_t first_ = 0;
-  size_t size_ = 1;
-};
-
-// Histograms are large, so buckets are taken a window at a time. That costs little, as each reads only its own blocks.
-// It also sums each row anew, so that a question without a group needs no first pass.
-class SeriesMaker {
- public:
-  SeriesMaker(Scan& scan, const Aggregation& aggregation, RankedTable& ranked)
-      : scan_(scan),
-        asked_(aggregation),
-        ranked_(ranked),
-        buckets_(aggregation),
-        lanes_(ranked.table.rows.size() + 1) {}
-
-  Result<> run() {
-    const size_t window =
-        asked_.percentiles ? std::max<size_t>(scan_.worker_bytes() / kMaxHistogramBytes / lanes_, 1) : buckets_.size();
-    for (size_t first = 0; first < buckets_.size(); first += window) {
-      DIO_TRY(count(first, std::min(first + window, buckets_.size())));
-    }
-    for (size_t lane = 0; lane < lanes_; ++lane) row(lane).figures = wholes_[lane].figures();
-    return {};
-  }
-
- private:
-  // One worker's window, by bucket and then by lane.
-  struct Grid {
-    Grouper grouper;
-    std::vector<Distribution> cells;         // a bucket's add up to its total
-    HashMap<size_t, Distribution> repeated;  // by index in `cells`
-  };
-
-  // The last lane gathers what is in no row, and ends up as the total.
-  bool is_row(size_t lane) const { return lane + 1 < lanes_; }
-  Row& row(size_t lane) { return is_row(lane) ? ranked_.table.rows[lane] : ranked_.table.total; }
-  uint32_t lane_of(uint64_t key) const {
-    const auto found = ranked_.rows.find(key);
-    return found != ranked_.rows.end() ? found->second : static_cast<uint32_t>(lanes_ - 1);
-  }
-
-  Result<> count(size_t first, size_t end) {
-    Selection selection = asked_.selection;
-    if (first > 0) selection.from_ns = buckets_.start_of(first);
-    if (end < buckets_.size()) selection.to_ns = buckets_.start_of(end);
-    const size_t size = (end - first) * lanes_;
-    std::vector<Grid> grids(scan_.workers(), {Grouper(asked_), std::vector<Distribution>(size), {}});
-    DIO_TRY(scan_.run(selection, [&](const Scan::Batch& batch) { add(batch, first, grids[batch.worker]); }));
-
-    std::vector<Distribution>& cells = grids[0].cells;
-    for (size_t index = 0; index < size; ++index) {
-      const size_t lane = index % lanes_;
-      Distribution& cell = cells[index];
-      for (const Grid& grid : std::span(grids).subspan(1)) cell.merge(grid.cells[index]);
-      if (is_row(lane)) cells[index - lane + lanes_ - 1].merge(cell);
-      for (const Grid& grid : grids) {
-        if (const auto found = grid.repeated.find(index); found != grid.repeated.end()) cell.merge(found->second);
-      }
-      if (cell.sums.count == 0) continue;
-      wholes_[lane].merge(cell);
-      if (asked_.bucket_ns != 0)
-        row(lane).series.push_back({buckets_.start_of(first + index / lanes_), cell.figures()});
-    }
-    return {};
-  }
-
-  void add(const Scan::Batch& batch, size_t first, Grid& grid) {
-    grid.grouper.start(batch.block);
-    const auto lanes =
-        grid.grouper.groups(batch.picks, ranked_.rows, [&](uint64_t key, size_t, uint64_t) { return lane_of(key); });
-    const Adder adder(batch.block, asked_.offsets);
-    const PackedArray::View times = batch.block.time.view();
-    const bool percentiles = asked_.percentiles;
-    // Most events are in the bucket of the one before, which saves a division.
-    uint64_t start = 0;
-    uint64_t width = 0;
-    Distribution* cells = nullptr;
-    for (const uint32_t* lane = lanes.data(); const uint32_t event : batch.picks) {
-      if (times[event] - start >= width) [[unlikely]] {
-        const size_t bucket = buckets_.index_of(static_cast<int64_t>(times[event]));
-        start = static_cast<uint64_t>(buckets_.start_of(bucket));
-        width = static_cast<uint64_t>(buckets_.start_of(bucket + 1)) - start;
-        cells = &grid.cells[(bucket - first) * lanes_];
-      }
-      Distribution& cell = cells[*lane++];
-      adder.add(cell.sums, event);
-      if (percentiles && adder.is_timed(event)) cell.durations.add(adder.duration(event));
-    }
-    for (const TwoFileCall& call : batch.two_file_calls) {
-      const size_t bucket = buckets_.index_of(static_cast<int64_t>(times[call.event]));
-      grid.grouper.credit(call, [&](uint64_t key, uint64_t /*file*/, const Figures& share, bool repeated) {
-        const size_t lane = lane_of(key);
-        if (repeated && !is_row(lane)) return;
-        const size_t index = (bucket - first) * lanes_ + lane;
-        Distribution& cell = repeated ? grid.repeated[index] : grid.cells[index];
-        cell.sums.merge(share);
-        if (percentiles && share.count != 0 && adder.is_timed(call.event)) cell.durations.add(share.total_ns);
-      });
-    }
-  }
-
-  Scan& scan_;
-  const Aggregation& asked_;
-  RankedTable& ranked_;
-  const Buckets buckets_;
-  const size_t lanes_;
-  std::vector<Distribution> wholes_{lanes_};
-};
-
 }  // namespace
 
-Result<Table> aggregate(Scan& scan, const Aggregation& aggregation) {
-  RankedTable ranked;
-  if (!aggregation.group.empty()) {
-    DIO_ASSIGN(ranked, Ranker(scan, aggregation).run());
-  }
-  if (aggregation.group.empty() || aggregation.bucket_ns != 0 || aggregation.percentiles) {
-    DIO_TRY(SeriesMaker(scan, aggregation, ranked).run());
-  }
-  if (scan.missed_some()) ranked.table.note = "Some events were overwritten before they could be counted.";
-  return std::move(ranked.table);
-}
+Result<RankedTable> rank_groups(Scan& scan, const Aggregation& aggregation) { return Ranker(scan, aggregation).run(); }
 
 }  // namespace dio::explore
