@@ -68,15 +68,15 @@ std::vector<Aggregation> wait_sums() {
   return sums;
 }
 
-Panel waits_over_time() {
-  return {"waits-over-time", "Time waited, by reason", bars, rollups, wait_sums(), {kTime}, "", kFullWidth};
+Panel waits_over_time(std::string_view id) {
+  return {id, "Time waited, by reason", bars, rollups, wait_sums(), {kTime}, "", kFullWidth};
 }
 
 // clang-format off
 Dashboard overview() {
   return {"overview", "Overview", "Waits, calls, bytes, files and threads. It needs only the rollups.", {
     {"totals", "Totals", numbers, rollups, {kCalls, kErrors, kRead, kWritten, kFromDisk, kLongest}, {}, "", kFullWidth},
-    waits_over_time(),
+    waits_over_time("waits-over-time"),
     {"calls-over-time", "Calls over time", bars, rollups, {kCalls}, {kCall, kTime}},
     {"bytes-over-time", "Bytes over time", lines, rollups, {kRead, kWritten, kFromDisk}, {kTime}},
     {"calls", "Calls", table, rollups, {kCalls, kErrors, kBytes, kTimeSpent, kLongest}, {kEveryCall}},
@@ -134,7 +134,7 @@ Dashboard waits() {
   std::vector<Aggregation> by_reason = wait_sums();
   by_reason.insert(by_reason.begin(), kTimeSpent);
   return {"waits", "Waits and devices", "What the calls waited for, who was in their way, and their code.", {
-    waits_over_time(),
+    waits_over_time("wait-reasons"),
     {"device-traffic", "Device traffic, by origin", bars, rollups,
      {{"sum", "dio.sample.own_bytes", "Traced threads"}, {"sum", "dio.sample.outside_bytes", "Outside the trace"},
       {"sum", "dio.sample.kernel_bytes", "The kernel"}}, {kTime}, "dio.sample.kind:device"},

@@ -1,4 +1,5 @@
 // Finding things on the viewer's pages, and using them as a person does.
+import assert from "node:assert/strict";
 import { settled } from "./harness.js";
 
 export const pages = ["Overview", "Timeline", "Files", "Events", "io_uring", "Compare", "Explore", "Flame graph"];
@@ -65,8 +66,24 @@ export async function marksOf(chart) {
 
 export const tipsOf = async (chart) => (await marksOf(chart)).map((mark) => mark.tip).join("\n");
 
+const pointers = new WeakMap();
+
 /** Moves the real pointer there, and returns the tip that it finds. */
 export async function pointAt(chart, { x, y }) {
-  await chart.locator(".u-over").first().hover({ position: { x, y } });
-  return chart.locator(".tip").textContent();
+  const [area, tip] = [chart.locator(".u-over").first(), chart.locator(".tip")];
+  await area.hover({ position: { x, y } });
+  const [origin, box] = [await area.boundingBox(), await tip.boundingBox()];
+  assert.ok(Math.abs(box.y - origin.y - y) < 20, "the tip is beside the pointer");
+  pointers.set(chart.page(), { x: origin.x + x, y: origin.y + y });
+  return tip.textContent();
+}
+
+/** Clicks where the pointer is, as a hand does: not quite still. */
+export async function press(page) {
+  const { x, y } = pointers.get(page);
+  await page.mouse.down();
+  await page.mouse.move(x + 1, y + 1);
+  await page.mouse.move(x, y);
+  await page.mouse.up();
+  await settled(page);
 }

@@ -17,6 +17,7 @@ export const count = (value: Whole): string => value.toLocaleString("en-US", { m
 export const compact = (value: number): string => scaled(value, 1000, ["", "k", "M", "G", "T"]);
 export const size = (bytes: number): string => scaled(bytes, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]);
 export const percent = (share: number): string => `${threeDigits(100 * share)}%`;
+export const px = (length: number): string => `${length}px`;
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 export function duration(ns: number): string {

@@ -1,7 +1,21 @@
 // From a slow moment to the wait, the neighbour and the code.
 import assert from "node:assert/strict";
 import { drag, settled } from "../harness.js";
-import { choose, click, fact, field, filter, jump, marksOf, panel, pointAt, stateOf, tipsOf, turnTo } from "../page.js";
+import {
+  choose,
+  click,
+  fact,
+  field,
+  filter,
+  jump,
+  marksOf,
+  panel,
+  pointAt,
+  press,
+  stateOf,
+  tipsOf,
+  turnTo,
+} from "../page.js";
 
 export function causes(it, { count, dio, json, viewing }) {
   const box = (page, name) =>
@@ -27,14 +41,14 @@ export function causes(it, { count, dio, json, viewing }) {
   it("leads in two clicks from the overview to a client's stack and the device wait under it", () =>
     viewing(["slow"], async (page) => {
       await click(page, "The code behind device_read");
-      await box(page, /ReadRandomWriteRandom/).click();
+      await box(page, /DBImpl::GetImpl/).click();
       await settled(page);
       const [client, call, wait] = await Promise.all(
-        [/ReadRandomWriteRandom/, "pread64", "wait:device_read"].map((name) => box(page, name).boundingBox()),
+        [/DBImpl::GetImpl/, "pread64", "wait:device_read"].map((name) => box(page, name).boundingBox()),
       );
       assert.ok(client.y < call.y && call.y < wait.y);
       assert.equal(client.width, (await box(page, "all").boundingBox()).width);
-      assert.match(await page.locator(".pointed").innerText(), /ReadRandomWriteRandom/);
+      assert.match(await page.locator(".pointed").innerText(), /DBImpl::GetImpl/);
     }));
 
   it("leads in two clicks from a spike to its wait, its neighbour and its stack", () =>
@@ -44,8 +58,7 @@ export function causes(it, { count, dio, json, viewing }) {
       const chart = panel(page, "Latency");
       const [spike] = (await marksOf(chart)).filter((mark) => mark.tip.startsWith("max")).sort((a, b) => a.y - b.y);
       await pointAt(chart, spike);
-      await page.mouse.down().then(() => page.mouse.up());
-      await settled(page);
+      await press(page);
       await page.locator("tr.event a").first().click();
       await settled(page);
 
@@ -71,12 +84,12 @@ export function causes(it, { count, dio, json, viewing }) {
       const calls = count("slow", "call = 'pread64'", ...range);
       assert.equal(await box(page, "all").getAttribute("title"), `all: ${calls.toLocaleString("en-US")}, 100%`);
 
-      await page.getByLabel("Search the code").pressSequentially("readrandomwrite");
+      await page.getByLabel("Search the code").pressSequentially("dbimpl::get");
       const folded = dio("flame", "slow.dio", "--format", "folded", "--by", "calls", "-e", "pread64", ...range).split(
         "\n",
       );
       const matches = folded
-        .filter((line) => line.includes("ReadRandomWrite"))
+        .filter((line) => line.includes("DBImpl::Get"))
         .reduce((all, line) => all + Number(line.split(" ").at(-1)), 0);
       assert.ok(matches > 0);
       await page.getByText(`The matches: ${matches.toLocaleString("en-US")},`).waitFor();
@@ -113,8 +126,7 @@ export function causes(it, { count, dio, json, viewing }) {
         lanes,
         marks.find(({ tip }) => /^flock \(tid \d+\) held the lock/.test(tip)),
       );
-      await page.mouse.down().then(() => page.mouse.up());
-      await settled(page);
+      await press(page);
       assert.match(await fact(page, "Blocker").innerText(), /^flock \(tid \d+\) held the lock\. Meanwhile it made/);
     }));
 }

@@ -1,7 +1,7 @@
 // Two traces at once.
 import assert from "node:assert/strict";
 import { drag, settled } from "../harness.js";
-import { back, choose, click, marksOf, number, panel, pointAt, stateOf, sum, tile, turnTo } from "../page.js";
+import { back, choose, click, marksOf, number, panel, pointAt, press, stateOf, sum, tile, turnTo } from "../page.js";
 
 export function comparing(it, fixture) {
   const { json, viewing } = fixture;
@@ -53,8 +53,7 @@ export function comparing(it, fixture) {
       const chart = panel(page, "Calls in B");
       const [last] = (await marksOf(chart)).sort((a, b) => b.x - a.x);
       const [, calls] = /calls: (\d+)/.exec(await pointAt(chart, last));
-      await page.mouse.down().then(() => page.mouse.up());
-      await settled(page);
+      await press(page);
       assert.equal(stateOf(page).get("trace"), fixture.store.nameOf("long"));
       assert.equal(await sum(page, "calls").innerText(), calls);
       await turnTo(page, "Compare");

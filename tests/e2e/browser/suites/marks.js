@@ -1,7 +1,7 @@
 // Whatever is clicked in a chart opens exactly the events that it stands for.
 import assert from "node:assert/strict";
 import { settled } from "../harness.js";
-import { back, click, jump, marksOf, number, panel, pointAt, sum } from "../page.js";
+import { back, click, jump, marksOf, number, panel, pointAt, press, sum } from "../page.js";
 
 const units = { B: 1, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30, ns: 1, µs: 1e3, ms: 1e6, s: 1e9 };
 
@@ -54,7 +54,7 @@ async function opened(page, act) {
 }
 
 async function check(page, tip, act) {
-  const events = await opened(page, act);
+  const events = await opened(page, act).catch((cause) => assert.fail(`${tip}\n${page.url()}\n${cause}`));
   const [, label, shown] = /^([\w ]+): ([\d.,]+(?: [\wµ]+)?)(?: \(.*\))?$/m.exec(tip) ?? [];
   if (label === undefined) {
     assert.deepEqual(
@@ -81,7 +81,7 @@ async function clickEveryChart(page) {
     assert.ok(marks.every((mark) => mark.leads));
     const others = marks.find((mark) => mark.tip.startsWith("(others)"));
     for (const mark of new Set([marks[0], marks.at(-1), others].filter(Boolean))) {
-      await check(page, await pointAt(chart, mark), () => page.mouse.down().then(() => page.mouse.up()));
+      await check(page, await pointAt(chart, mark), () => press(page));
     }
     charts += Math.sign(marks.length);
   }

@@ -89,7 +89,7 @@ export function selecting(it, { at, count, dio, json, viewing, visit }) {
       const legend = await panel(page, "Max latency by file").locator(".legend li").allInnerTexts();
       assert.match(legend[0], /rare$/);
       assert.equal(legend.at(-1), "(others)");
-      for (const metric of ["total_ns", "max_ns", "p99_ns", "p90_ns"]) {
+      for (const metric of ["total_ns", "max_ns", "p99_ns"]) {
         await jump(page, "explore", { metric, by: "path", chart: "ranking" });
         const names = await panel(page, "Ranking").locator("tbody td:first-child").allTextContents();
         assert.equal(

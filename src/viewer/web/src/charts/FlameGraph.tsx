@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { go } from "../address";
-import { frame, inUnit, percent, visible, type Unit } from "../format";
+import { frame, inUnit, percent, px, visible, type Unit } from "../format";
 import type { FlameBox } from "../model";
 import { useView } from "../view";
 import { colourOfWait } from "./colours";
@@ -91,14 +91,14 @@ export function FlameGraph({ boxes, unit, differential }: Props): JSX.Element {
         <output>{describe(hovered && boxes.includes(hovered) ? hovered : chosen)}</output>
         {wanted && <b role="status">{matches.size > 0 ? describe(found) : "Nothing matches."}</b>}
       </p>
-      <div class="flame" style={{ height: (depth + 1) * rowHeight }} onMouseLeave={() => setHovered(undefined)}>
+      <div class="flame" style={{ height: px((depth + 1) * rowHeight) }} onMouseLeave={() => setHovered(undefined)}>
         {shown.map((box) => (
           <button
             key={`${box.depth} ${box.start}`}
             class={wanted ? (matches.has(box) ? "match" : "dim") : undefined}
             title={describe(box)}
             style={{
-              top: box.depth * rowHeight,
+              top: px(box.depth * rowHeight),
               left: `${(100 * Math.max(box.start - chosen.start, 0)) / chosen.width}%`,
               width: `${100 * Math.min(box.width / chosen.width, 1)}%`,
               background: colourOf(box, differential),

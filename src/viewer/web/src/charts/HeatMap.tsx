@@ -1,6 +1,5 @@
 // How many calls took how long, over time.
 import type { JSX } from "preact";
-import { overlap } from "../address";
 import { count, duration } from "../format";
 import type { Table } from "../model";
 import { rowOf } from "../rows";
@@ -9,7 +8,7 @@ import { extent, latencyAxis } from "./axes";
 import { heat } from "./colours";
 import { Legend } from "./Legend";
 import { Plot } from "./Plot";
-import { during } from "./SeriesChart";
+import { bucketIn, during } from "./SeriesChart";
 import type { Shape } from "./shapes";
 
 /** The table is grouped by latency. */
@@ -39,11 +38,12 @@ export function HeatMap({ table }: { table: Table }): JSX.Element {
     low: Math.log10(under / 2),
     high: Math.log10(under),
     colour: colour(calls),
-    tip: () => `${duration(under / 2)} to ${duration(under)}\ncalls: ${count(calls)}\n${during(from, bucket)}`,
+    tip: () =>
+      `${duration(under / 2)} to ${duration(under)}\ncalls: ${count(calls)}\n${during(bucketIn(selection, from, bucket))}`,
     href: () => {
       const cell = {
         ...rowOf(selection, ["latency"], [String(under)]),
-        ...overlap(selection, { from, to: from + bucket }),
+        ...bucketIn(selection, from, bucket),
       };
       return eventsBehind(view, cell, "max_ns");
     },

@@ -1,6 +1,5 @@
 // Where in a file the reads and writes went, over time: each call if they are few, and otherwise a grid of them.
 import type { JSX } from "preact";
-import { overlap } from "../address";
 import { count, describe, size, visible } from "../format";
 import type { Dimension, Range, Table, TracedEvent } from "../model";
 import { rowOf } from "../rows";
@@ -9,7 +8,7 @@ import { extent, linearAxis } from "./axes";
 import { colourAt, colourOf, grey } from "./colours";
 import { Legend, type Entry } from "./Legend";
 import { Plot } from "./Plot";
-import { during } from "./SeriesChart";
+import { bucketIn, during } from "./SeriesChart";
 import type { Shape } from "./shapes";
 
 export interface Colouring {
@@ -153,8 +152,8 @@ export function OffsetGrid({
       marked: cache === "miss",
       tip: () =>
         `${nameOf(colouring.by, value)}${cache === "miss" ? " that missed the page cache" : ""}, in ${size(step)} from offset ${size(Number(offset))}\n` +
-        `calls: ${count(calls)}\n${during(from, bucket)}`,
-      href: () => eventsBehind(view, { ...events, ...overlap(selection, { from, to: from + bucket }) }, "count"),
+        `calls: ${count(calls)}\n${during(bucketIn(selection, from, bucket))}`,
+      href: () => eventsBehind(view, { ...events, ...bucketIn(selection, from, bucket) }, "count"),
     }));
   });
   return <Accesses accesses={accesses} colouring={colouring} />;

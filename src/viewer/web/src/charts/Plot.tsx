@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { go, type Address } from "../address";
-import { moment } from "../format";
+import { moment, px } from "../format";
 import type { Range } from "../model";
 import { useView } from "../view";
 import type { Axis } from "./axes";
@@ -61,7 +61,7 @@ function mount(
   live: boolean,
   setTip: (tip?: Tip) => void,
 ): { update: (contents: Contents) => void; destroy: () => void } {
-  let [shown, latest, pressed] = [first, first, false];
+  let [shown, latest, pressed, dragged] = [first, first, false, false];
   let hovered: Shape | undefined;
   const style = getComputedStyle(element);
   const hover = (plot: uPlot): void => {
@@ -74,7 +74,8 @@ function mount(
     const { left, width } = plot.select;
     const [from, to] = [Math.floor(plot.posToVal(left, "x")), Math.ceil(plot.posToVal(left + width, "x"))];
     plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
-    if (width > 0) go(latest.address.with({ from, to: Math.max(to, from + 1000) }));
+    dragged = width > 0;
+    if (dragged) go(latest.address.with({ from, to: Math.max(to, from + 1000) }));
   };
   const data = (): uPlot.AlignedData => [
     [shown.range.from, shown.range.to],
@@ -86,7 +87,12 @@ function mount(
       height: shown.height,
       padding: [10, 24, 0, 0],
       legend: { show: false },
-      cursor: { y: false, points: { show: false }, drag: { x: live, y: false, setScale: false, dist: 4 } },
+      // uPlot would swallow a click during which the pointer moved by a pixel.
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { x: live, y: false, setScale: false, dist: 4, click: () => {} },
+      },
       scales: {
         x: { time: false, range: () => [shown.range.from, shown.range.to] },
         y: { range: () => [shown.axis.min, shown.axis.max] },
@@ -113,10 +119,10 @@ function mount(
     pressed = false;
     show();
   };
-  plot.over.addEventListener("mousedown", ({ button }) => (pressed = button === 0));
+  plot.over.addEventListener("mousedown", ({ button }) => ([pressed, dragged] = [button === 0, false]));
   addEventListener("mouseup", release);
   plot.over.addEventListener("click", () => {
-    if (live && hovered?.href) go(hovered.href());
+    if (live && !dragged && hovered?.href) go(hovered.href());
   });
   const resize = new ResizeObserver(() => {
     if (element.clientWidth !== plot.width) requestAnimationFrame(fit);
@@ -157,12 +163,12 @@ export function Plot(props: PlotProps): JSX.Element {
     mounted.current?.update(contents);
   }, [props, address, height, dark, live]);
 
-  const side = tip && (tip.x > innerWidth / 2 ? { right: innerWidth - tip.x + 14 } : { left: tip.x + 14 });
+  const side = tip && (tip.x > innerWidth / 2 ? { right: px(innerWidth - tip.x + 14) } : { left: px(tip.x + 14) });
   return (
-    <div class="plot" style={{ minHeight: height }}>
+    <div class="plot" style={{ minHeight: px(height) }}>
       <div ref={holder} role="img" aria-label={props.label} />
       {tip && (
-        <div class="tip" style={{ ...side, top: tip.y + 14 }}>
+        <div class="tip" style={{ ...side, top: px(tip.y + 14) }}>
           {tip.text}
         </div>
       )}

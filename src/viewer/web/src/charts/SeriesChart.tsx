@@ -31,8 +31,8 @@ function timesOf({ series, bucket }: Props): number[] {
 
 /** A bucket at either end lies partly outside the range. A sliver of one would give a wild rate. */
 function perSecond(bucket: number, range: Range, from: number, value: number): number {
-  const covered = Math.min(from + bucket, range.to) - Math.max(from, range.from);
-  return (value * 1e9) / Math.max(covered, bucket / 4);
+  const covered = bucketIn(range, from, bucket);
+  return (value * 1e9) / Math.max(covered.to - covered.from, bucket / 4);
 }
 
 function axisOf({ series, beside = [], metric, lines, bucket }: Props, range: Range): Axis {
@@ -48,8 +48,11 @@ function axisOf({ series, beside = [], metric, lines, bucket }: Props, range: Ra
   return additive ? linearAxis(label, unit, highest, "/s") : latencyAxis(lowest, highest);
 }
 
-export const during = (from: number, bucket: number): string =>
-  `in ${duration(bucket)} from ${moment(from, bucket / 10)}`;
+/** The part of a bucket that lies within a range. */
+export const bucketIn = (range: Range, from: number, bucket: number): Range =>
+  overlap(range, { from, to: from + bucket });
+export const during = ({ from, to }: Range): string =>
+  `in ${duration(to - from)} from ${moment(from, (to - from) / 10)}`;
 
 /** Its range is the view's. */
 export function SeriesChart(props: Props): JSX.Element {
@@ -72,10 +75,9 @@ export function SeriesChart(props: Props): JSX.Element {
         tops.set(from, high);
         const tip = (): string =>
           (name === own ? "" : `${name}\n`) +
-          `${own}: ${inUnit[unit](value)}${additive ? ` (${rate(height(from, value))}/s)` : ""}\n${during(from, bucket)}`;
+          `${own}: ${inUnit[unit](value)}${additive ? ` (${rate(height(from, value))}/s)` : ""}\n${during(bucketIn(range, from, bucket))}`;
         const href =
-          selection &&
-          (() => eventsBehind(view, { ...selection, ...overlap(range, { from, to: from + bucket }) }, metric));
+          selection && (() => eventsBehind(view, { ...selection, ...bucketIn(range, from, bucket) }, metric));
         const middle = from + bucket / 2;
         return stacked
           ? { from, to: from + bucket * 0.88, low: base, high, colour, tip, href }

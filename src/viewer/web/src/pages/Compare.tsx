@@ -10,7 +10,7 @@ import type { FindingChanges, Table, Trace } from "../model";
 import { Choice } from "../parts/controls";
 import { Differences } from "../parts/Differences";
 import { Gaps, Subject } from "../parts/Facts";
-import { FindingCard } from "../parts/FindingCard";
+import { FindingCard, harmOf } from "../parts/FindingCard";
 import { ReportingPanel, useReporting } from "../parts/Findings";
 import { FlamePanel } from "../parts/FlamePanel";
 import { Notice, Panel } from "../parts/Panel";
@@ -38,7 +38,14 @@ function Changes({ sides }: { sides: Sides }): JSX.Element {
               <ViewContext.Provider key={index} value={after ? b : a}>
                 {finding && (
                   <FindingCard finding={finding} status={status}>
-                    <p class="note">{visible(`${after ? "As in B" : "As in A"}. ${doubt ?? ""}`.trim())}</p>
+                    {doubt && (
+                      <p>
+                        <em>{visible(doubt)}</em>
+                      </p>
+                    )}
+                    {before && after && (
+                      <p class="note">In A: {[before.severity, harmOf(before)].filter(Boolean).join(", ")}.</p>
+                    )}
                   </FindingCard>
                 )}
               </ViewContext.Provider>

@@ -1,10 +1,9 @@
 // A device's load over time: whose traffic it carried, and how many requests it held.
 import type { JSX } from "preact";
-import { overlap } from "../address";
 import { linearAxis } from "../charts/axes";
 import { coloursFor, grey, maxColours } from "../charts/colours";
 import { Plot } from "../charts/Plot";
-import { during, SeriesChart } from "../charts/SeriesChart";
+import { bucketIn, during, SeriesChart } from "../charts/SeriesChart";
 import type { Shape } from "../charts/shapes";
 import { visible } from "../format";
 import type { Devices as Loads } from "../model";
@@ -29,9 +28,9 @@ function Load({ loads, name }: { loads: Loads; name?: string }): JSX.Element {
   }));
   const queue = queue_ns.flatMap((ns, index): Shape[] => {
     const from = startOf(index);
-    const seen = overlap(selection, { from, to: from + bucket });
+    const seen = bucketIn(selection, from, bucket);
     const high = ns / (seen.to - seen.from);
-    const tip = (): string => `requests queued: ${high.toFixed(2)}\n${during(from, bucket)}`;
+    const tip = (): string => `requests queued: ${high.toFixed(2)}\n${during(bucketIn(selection, from, bucket))}`;
     return high > 0 ? [{ from, to: from + bucket * 0.88, low: 0, high, colour: grey, tip }] : [];
   });
   const axis = linearAxis("queue", "count", Math.max(0, ...queue.map((shape) => shape.high)));

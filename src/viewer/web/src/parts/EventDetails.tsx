@@ -63,8 +63,8 @@ function Stack({ event: { document } }: { event: TracedEvent }): JSX.Element {
       {(frames) => (
         <ol class="stack">
           {frames.map((each, level) => (
-            <li key={level}>
-              <code>{visible(frame(each))}</code>
+            <li key={level} title={visible(frame(each))}>
+              <code>{visible(frame({ ...each, module: each.module?.replace(/.*\//s, "") }))}</code>
             </li>
           ))}
           {stack_truncated && <li class="note">truncated</li>}

@@ -9,7 +9,7 @@ import { Link } from "./controls";
 /** The path of these can be a directory. */
 const aboutTrees = ["failed-lookups", "fd-leak", "repeated-lookups", "sync-storm", "time-spent", "uring-punted"];
 
-function harmOf({ files, bytes_at_risk, time_ns }: Finding): string {
+export function harmOf({ files, bytes_at_risk, time_ns }: Finding): string {
   return [
     files > 1 && plural(files, "file"),
     bytes_at_risk && `${size(bytes_at_risk)} at risk`,

@@ -4,7 +4,7 @@ import type { Answer } from "../api";
 import { colourOfWait } from "../charts/colours";
 import { isIdle, waitedFor, waitSeries } from "../charts/series";
 import { SeriesChart } from "../charts/SeriesChart";
-import { duration, percent } from "../format";
+import { duration } from "../format";
 import type { Table, Waits } from "../model";
 import { eventsBehind, nothingIn, showing, useView, type View } from "../view";
 import { partsOf, running } from "../waits";
@@ -49,7 +49,7 @@ export function WaitTable({
         <td class="figure ranked" style={{ "--share": counts(part) ? ns / whole : 0 }}>
           {duration(ns)}
         </td>
-        <td class="figure">{counts(part) ? percent(ns / whole) : <span class="note">idle</span>}</td>
+        <td class="figure">{counts(part) ? `${((100 * ns) / whole).toFixed(1)}%` : <span class="note">idle</span>}</td>
         {links && live && (
           <td>
             <a href={eventsBehind(view, calls, "total_ns")} aria-label={`The calls behind ${reason}`}>
