@@ -63,9 +63,13 @@ function mount(
 ): { update: (contents: Contents) => void; destroy: () => void } {
   let [shown, latest, pressed, dragged] = [first, first, false, false];
   let hovered: Shape | undefined;
+  let place = "";
   const style = getComputedStyle(element);
   const hover = (plot: uPlot): void => {
-    hovered = shapeAt(plot, shown.shapes);
+    // A refresh may move a mark from under a pointer that rests.
+    const before = place;
+    place = `${plot.cursor.left} ${plot.cursor.top} ${location.hash}`;
+    hovered = shapeAt(plot, shown.shapes) ?? (place === before ? hovered : undefined);
     plot.over.style.cursor = live && hovered?.href ? "pointer" : "";
     const { left, top } = plot.over.getBoundingClientRect();
     setTip(hovered && { text: hovered.tip(), x: left + (plot.cursor.left ?? 0), y: top + (plot.cursor.top ?? 0) });
