@@ -211,7 +211,7 @@ enum dio_loss { DIO_RING_FULL, DIO_NO_MEMORY, DIO_MISSED_EXIT, DIO_UNSUPPORTED_A
 
 enum dio_record_flag {
   DIO_NO_ENTRY = 1 << 0,
-  DIO_UNFINISHED = 1 << 1,
+  DIO_UNFINISHED = 1 << 1,  // with DIO_NO_ENTRY, it is timed from when its task was marked
   DIO_HAS_SIZE = 1 << 2,
   DIO_HAS_OFFSET = 1 << 3,
   DIO_HAS_OFFSET2 = 1 << 4,

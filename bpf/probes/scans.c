@@ -109,7 +109,8 @@ INLINE void add_present_wait(struct task_struct* task, struct task_state* ours, 
 INLINE bool report_call(struct task_struct* task, const struct task_state* theirs, struct task_state* ours) {
   struct call* call = &ours->call;
   const __u64 now = bpf_ktime_get_ns();
-  if (theirs && theirs->call.task) {
+  const bool saw_entry = theirs && theirs->call.task;
+  if (saw_entry) {
     if (!copy_call(task, theirs, call, now)) return false;
   } else {
     if (!adopt_call(task, ours->address, call, now)) return false;
@@ -128,7 +129,9 @@ INLINE bool report_call(struct task_struct* task, const struct task_state* their
     call->record.head.flags |= DIO_WAITED;
   }
   if (theirs && theirs->last_stack_ns >= call->record.head.time_ns) call->record.stack = theirs->last_stack;
-  if (finalize_call(call)) send_long(call, &ours->identity, &ours->waits, settings.scan_ring);
+  if (!finalize_call(call)) return true;
+  if (!saw_entry) call->record.head.flags |= DIO_NO_ENTRY;
+  send_long(call, &ours->identity, &ours->waits, settings.scan_ring);
   return true;
 }
 

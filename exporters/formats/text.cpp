@@ -273,6 +273,7 @@ class CallText {
 
 constexpr auto kNotes = std::to_array<std::pair<Event::Flag, std::string_view>>({
     {Event::kUnfinished, "unfinished"},
+    {Event::kBeganEarlier, "at least: began before the trace"},
     {Event::kCompletionUnseen, "completion not seen"},
     {Event::kOffsetUncertain, "offset uncertain"},
     {Event::kNotRun, "not run"},
@@ -347,6 +348,15 @@ void TextEncoder::append(std::string& out, const Event& event) {
   if (!with_stacks_ || event.stack_weight == 0) return;
   if (event.stack != nullptr) return append_stack_lines(out, " > ", *event.stack);
   out += " > [dropped]\n";
+}
+
+void TextEncoder::append_in_flight(std::string& out, Event call, uint64_t age_ns) {
+  const bool began_earlier = call.has(Event::kBeganEarlier);
+  call.flags &= ~(Event::kUnfinished | Event::kBeganEarlier);
+  call.stack_weight = 0;
+  append(out, call);
+  out.pop_back();
+  out += fmt::format(" [stuck for {}{}]\n", began_earlier ? "at least " : "", format_duration(age_ns));
 }
 
 void TextEncoder::append(std::string& out, const Sample& sample) {

@@ -19,6 +19,8 @@ class TextEncoder {
 
   // One line, with its newline and no other control character. The time of day is in the reader's time zone.
   void append(std::string& out, const Event& event);
+  // For a call that has been in flight for so long, and may yet return.
+  void append_in_flight(std::string& out, Event call, uint64_t age_ns);
   void append(std::string& out, const Sample& sample);
 
  private:

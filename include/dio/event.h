@@ -106,6 +106,7 @@ struct Event {
     kPathUnresolved = 1U << 11,     // a path is as given, since a symbolic link in it could not be followed
     kMoreCompletions = 1U << 12,    // a completion of a multishot request that went on
     kWriteFault = 1U << 13,         // a page fault of a store to a shared mapping
+    kBeganEarlier = 1U << 14,       // an unfinished call that began before the trace, from whose start it is timed
   };
 
   uint64_t sequence = 0;  // unique and stable within the trace, from 1; not in time order

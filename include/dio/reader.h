@@ -67,6 +67,9 @@ class TraceReader {
 
   // Takes in what has been written since. Spans from blocks() end here.
   Result<> refresh();
+  // For a reader that follows a trace for long, whose memory would grow with it: blocks with lower numbers are no
+  // longer listed, and health() still counts them. Spans end here too.
+  void forget_before(uint64_t number);
 
   // The blocks of events, by rising number. Their times overlap, since each CPU fills its own.
   std::span<const BlockInfo> blocks() const;

@@ -30,6 +30,10 @@ struct TraceInfo {
 
   std::string architecture;  // "x86_64"; empty in format 1, which only that recorded
 
+  // Of a snapshot: why it was saved, and the sequence of the event that caused that, or 0.
+  std::string trigger;
+  uint64_t trigger_event = 0;
+
   bool operator==(const TraceInfo&) const = default;
 };
 

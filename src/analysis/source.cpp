@@ -15,8 +15,8 @@ constexpr size_t kMaxWorkers = 8;
 
 class FileSource final : public EventSource {
  public:
-  explicit FileSource(TraceReader reader)
-      : reader_(std::move(reader)), workers_(workers_for(reader_.blocks().size(), kMaxWorkers)) {}
+  explicit FileSource(std::shared_ptr<const TraceReader> reader)
+      : owner_(std::move(reader)), reader_(*owner_), workers_(workers_for(reader_.blocks().size(), kMaxWorkers)) {}
 
   const TraceInfo& info() const override { return reader_.info(); }
   TraceHealth health() const override { return reader_.health(); }
@@ -73,11 +73,12 @@ class FileSource final : public EventSource {
     });
   }
 
-  TraceReader reader_;
+  std::shared_ptr<const TraceReader> owner_;
+  const TraceReader& reader_;
   size_t workers_;
 };
 
-class NarrowedSource final : public EventSource {
+class NarrowedSource : public EventSource {
  public:
   NarrowedSource(std::unique_ptr<EventSource> whole, Filter filter, EventPredicate predicate)
       : whole_(std::move(whole)), filter_(std::move(filter)), predicate_(std::move(predicate)) {}
@@ -137,6 +138,28 @@ class NarrowedSource final : public EventSource {
   EventPredicate predicate_;
 };
 
+class Excerpt final : public NarrowedSource {
+ public:
+  Excerpt(const std::shared_ptr<const TraceReader>& reader, int64_t from_ns, int64_t to_ns)
+      : NarrowedSource(std::make_unique<FileSource>(reader), {},
+                       [=](const Event& event) { return event.end_ns() >= from_ns && event.end_ns() < to_ns; }) {
+    for (const BlockInfo& block : reader->blocks()) listed_ += block.events;
+  }
+
+  bool narrowed() const override { return false; }
+  EventSource& whole() override { return *this; }
+  TraceHealth health() const override {
+    TraceHealth health = NarrowedSource::health();
+    const uint64_t forgotten = health.events - std::min(health.events, listed_);
+    health.events -= forgotten;
+    health.lost[Loss::overwritten] += forgotten;
+    return health;
+  }
+
+ private:
+  uint64_t listed_ = 0;
+};
+
 }  // namespace
 
 const Filter& EventSource::filter() const {
@@ -156,7 +179,13 @@ std::unique_ptr<EventSource> narrow(std::unique_ptr<EventSource> whole, Filter f
   return std::make_unique<NarrowedSource>(std::move(whole), std::move(filter), std::move(predicate));
 }
 
-std::unique_ptr<EventSource> source_of(TraceReader reader) { return std::make_unique<FileSource>(std::move(reader)); }
+std::unique_ptr<EventSource> source_of(TraceReader reader) {
+  return std::make_unique<FileSource>(std::make_shared<TraceReader>(std::move(reader)));
+}
+
+std::unique_ptr<EventSource> excerpt(const std::shared_ptr<const TraceReader>& reader, int64_t from_ns, int64_t to_ns) {
+  return std::make_unique<Excerpt>(reader, from_ns, to_ns);
+}
 
 Result<std::unique_ptr<EventSource>> open_trace(const std::string& path, EventPredicate predicate) {
   DIO_ASSIGN(TraceReader reader, TraceReader::open(path));

@@ -71,6 +71,9 @@ class EventSource {
 // A trace file, as far as it has been written now.
 Result<std::unique_ptr<EventSource>> open_trace(const std::string& path, EventPredicate predicate = {});
 std::unique_ptr<EventSource> source_of(TraceReader reader);
+// The calls that ended in [from_ns, to_ns), as a whole trace. Blocks that the reader has forgotten count as
+// overwritten.
+std::unique_ptr<EventSource> excerpt(const std::shared_ptr<const TraceReader>& reader, int64_t from_ns, int64_t to_ns);
 
 // The events of `whole` that pass `filter`, or `predicate` if there is one.
 std::unique_ptr<EventSource> narrow(std::unique_ptr<EventSource> whole, Filter filter, EventPredicate predicate = {});

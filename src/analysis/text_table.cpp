@@ -8,7 +8,6 @@
 namespace dio {
 namespace {
 
-constexpr std::string_view kGap = "  ";
 constexpr std::string_view kEllipsis = "...";
 constexpr size_t kNarrowestName = 16;
 
@@ -55,8 +54,8 @@ void append_wrapped(std::string& out, std::string_view lead, std::string_view te
   (out += line) += '\n';
 }
 
-TextTable::TextTable(std::vector<Column> columns, size_t width)
-    : columns_(std::move(columns)), width_(width), rows_(1) {
+TextTable::TextTable(std::vector<Column> columns, size_t width, std::string_view gap)
+    : columns_(std::move(columns)), width_(width), gap_(gap), rows_(1) {
   for (const Column& column : columns_) rows_[0].push_back(column.heading);
 }
 
@@ -65,7 +64,7 @@ void TextTable::append_to(std::string& out) const {
   for (const auto& row : rows_) {
     for (size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], display_width(row[at]));
   }
-  const size_t whole = std::accumulate(widths.begin(), widths.end(), kGap.size() * widths.size());
+  const size_t whole = std::accumulate(widths.begin(), widths.end(), gap_.size() * widths.size());
   for (size_t at = 0; at < widths.size(); ++at) {
     if (columns_[at].kind != Kind::name || whole <= width_) continue;
     widths[at] = std::max(widths[at] - std::min(widths[at], whole - width_), kNarrowestName);
@@ -75,7 +74,7 @@ void TextTable::append_to(std::string& out) const {
     for (size_t at = 0; at < row.size(); ++at) {
       const std::string cell = shorten(row[at], widths[at]);
       const std::string padding(widths[at] - display_width(cell), ' ');
-      line.append(kGap).append(columns_[at].kind == Kind::figure ? padding + cell : cell + padding);
+      line.append(gap_).append(columns_[at].kind == Kind::figure ? padding + cell : cell + padding);
     }
     out.append(line, 0, line.find_last_not_of(' ') + 1) += '\n';
   }

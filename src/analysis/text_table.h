@@ -30,13 +30,14 @@ class TextTable {
     Kind kind = Kind::figure;
   };
 
-  explicit TextTable(std::vector<Column> columns, size_t width = kPageWidth);
+  explicit TextTable(std::vector<Column> columns, size_t width = kPageWidth, std::string_view gap = "  ");
   void add(std::vector<std::string> cells) { rows_.push_back(std::move(cells)); }
   void append_to(std::string& out) const;
 
  private:
   std::vector<Column> columns_;
   size_t width_;
+  std::string_view gap_;
   std::vector<std::vector<std::string>> rows_;
 };
 

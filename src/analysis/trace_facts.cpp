@@ -60,6 +60,17 @@ std::string describe_stacks(const stats::StackCounts& stacks) {
                      format_count(stacks.truncated), format_count(stacks.dropped));
 }
 
+Json figures_json(const stats::Figures& figures) {
+  return {{"events", figures.count},
+          {"errors", figures.errors},
+          {"reads", figures.reads},
+          {"writes", figures.writes},
+          {"bytes_read", figures.read_bytes},
+          {"bytes_written", figures.written_bytes},
+          {"disk_read_bytes", figures.disk_read_bytes},
+          {"total_ns", figures.total_ns}};
+}
+
 Json stacks_json(const stats::StackCounts& stacks) {
   return {{"stored", stacks.stored}, {"truncated", stacks.truncated}, {"dropped", stacks.dropped}};
 }
@@ -77,6 +88,8 @@ Json trace_json(const TraceInfo& info) {
           {"start", Json::timestamp(info.start_ns)},
           {"end", Json::timestamp(info.end_ns)},
           {"stop_reason", Json::nonempty(info.stop_reason)},
+          {"trigger", Json::nonempty(info.trigger)},
+          {"trigger_event", Json(info.trigger_event).only_if(info.trigger_event != 0)},
           {"exit_status", info.exit_status},
           {"ring_bytes", Json(info.ring_bytes).only_if(info.end_ns != 0)}};
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/stats/figures.h"
 #include "analysis/stats/stack_counts.h"
 #include "base/escape.h"
 #include "base/json.h"
@@ -26,6 +27,7 @@ std::string task_name(std::string_view name, std::string_view title);
 
 std::string describe_stacks(const stats::StackCounts& stacks);  // empty if there are none
 
+Json figures_json(const stats::Figures& figures);
 Json stacks_json(const stats::StackCounts& stacks);
 Json trace_json(const TraceInfo& info);
 Json losses_json(const Losses& lost);  // members, to merge into a document

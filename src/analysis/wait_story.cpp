@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/state/state_model.h"
 #include "analysis/stats/wait_totals.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -12,6 +13,14 @@ std::optional<Wait> main_wait(const Event& event) {
   const Waits waits = waits_of(event);
   const auto main = waits.main();
   return main && waits[*main] >= running_ns(event) ? main : std::nullopt;
+}
+
+uint64_t storage_time(const Event& event) {
+  std::array<Step, 2> steps;
+  steps_of(event, steps);
+  if (!steps[0].on_storage || (event.file != nullptr && is_synthetic(*event.file))) return 0;
+  const uint64_t time_ns = working_time(event);
+  return time_ns - std::min(time_ns, has_waits(event) ? waits_of(event).total(Resource::elsewhere) : 0);
 }
 
 std::string describe_waits(const Event& event) {

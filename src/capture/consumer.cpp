@@ -12,7 +12,6 @@ Consumer::Consumer(const Options& options, SharedState& shared, Spool& spool)
     : shared_(shared),
       spool_(spool),
       flush_ns_(options.flush_ns),
-      alarm_latency_ns_(options.alarm_latency_ns != 0 ? options.alarm_latency_ns : UINT64_MAX),
       decoder_(options.privacy, options.filter, shared.hooks) {
   block_.limit_to(options.block_bytes);
 }
@@ -57,15 +56,12 @@ void Consumer::drain() {
 }
 
 bool Consumer::take(std::string_view record) {
-  const size_t held = block_.size();
-  if (held == 0) [[unlikely]] {
+  if (block_.size() == 0) [[unlikely]] {
     if (decoder_.samples().empty()) block_due_ = monotonic_ns() + flush_ns_;
     clock_offset_ns_ = shared_.clock_offset_ns;
   }
   if (!decoder_.add(record, clock_offset_ns_, block_)) [[unlikely]]
     ++shared_.malformed;
-  if (decoder_.last().duration_ns >= alarm_latency_ns_ && block_.size() != held) [[unlikely]]
-    shared_.alarm = true;
   return !block_.full();
 }
 

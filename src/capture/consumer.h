@@ -13,7 +13,6 @@ namespace dio::capture {
 // What the threads of a recording tell each other.
 struct SharedState {
   std::atomic<int64_t> clock_offset_ns = 0;  // the wall clock minus the kernel's monotonic one
-  std::atomic<bool> alarm = false;           // a call was as slow as Options::alarm_latency_ns
   std::atomic<uint64_t> malformed = 0;       // records
   DecoderHooks hooks;
 };
@@ -43,7 +42,6 @@ class Consumer {
   SharedState& shared_;
   Spool& spool_;
   int64_t flush_ns_;
-  uint64_t alarm_latency_ns_;
   std::unique_ptr<Ring> ring_;
   RingDecoder decoder_;
   store::BlockBuilder block_;

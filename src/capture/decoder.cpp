@@ -88,6 +88,8 @@ inline void RingDecoder::read_head(const Unaligned& record, int64_t clock_offset
                     carry(DIO_MORE, Event::kMoreCompletions);
     if ((record.head.flags & (DIO_UNFINISHED | DIO_UNSEEN | DIO_NO_RESULT)) != 0) event_.flags &= ~Event::kHasResult;
     event_.flags &= ~carry(DIO_UNSEEN, Event::kHasDuration);
+    if (event_.has(Event::kUnfinished) && (record.head.flags & DIO_NO_ENTRY) != 0)
+      event_.flags |= Event::kHasDuration | Event::kBeganEarlier;
   }
   event_.call = shape.call;
   event_.time_ns = static_cast<int64_t>(record.head.time_ns + static_cast<uint64_t>(clock_offset_ns));

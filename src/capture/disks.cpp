@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/paths.h"
+#include "capture/mounts.h"
 
 namespace dio::capture {
 namespace {
@@ -18,18 +18,10 @@ std::string first_line(const std::string& path) {
   return text ? std::string(trim(*text)) : "";
 }
 
-// By the table of mounts, since a stat could hang on the very filesystem that is being looked into.
 std::optional<Device> device_holding(std::string_view path) {
-  const auto mounts = read_file("/proc/self/mountinfo", 16 * kMiB);
-  std::optional<Device> device;
-  size_t longest = 0;
-  for (const std::string_view line : split(mounts ? std::string_view(*mounts) : "", '\n')) {
-    const auto fields = split(line, ' ');
-    if (fields.size() < 5 || fields[4].size() < longest || !is_within(path, fields[4])) continue;
-    longest = fields[4].size();
-    device = Device::parse(fields[2]);
-  }
-  return device;
+  const std::vector<Mount> mounts = read_mounts();
+  const Mount* mount = mount_holding(mounts, path);
+  return mount != nullptr ? std::optional(mount->device) : std::nullopt;
 }
 
 void add_disks(std::optional<Device> device, std::set<Device>& disks) {

@@ -66,7 +66,6 @@ struct Options {
   std::vector<int> consumer_cpus;  // empty for any
   int64_t flush_ns = 500'000'000;  // the longest that an event waits in a block that is not full
   uint64_t block_bytes = UINT64_MAX;  // roughly the maximum size of a block of the trace
-  uint64_t alarm_latency_ns = 0;      // Recording::take_alarm tells of calls this slow; 0 for none
   bool uring_hooks = true;            // false makes a kernel seem to lack io_uring's tracepoints
   bool direct_loads = true;           // false makes a new kernel take the path of an old one
 };

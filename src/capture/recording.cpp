@@ -211,7 +211,6 @@ Recording::Progress Recording::progress() const {
 }
 
 std::span<const Event> Recording::in_flight() const { return state_->scanner->in_flight(); }
-bool Recording::take_alarm() { return state_->shared.alarm.exchange(false); }
 const TraceInfo& Recording::info() const { return state_->info; }
 int Recording::descriptor() const { return state_->spool->descriptor(); }
 store::Destination* Recording::destination() const { return state_->spool->destination(); }
@@ -221,7 +220,9 @@ void Recording::flush() {
   state_->spool->wait_until_written();
 }
 
-store::Window Recording::pin() {
+Result<store::Window> Recording::pin() {
+  state_->scanner->note_again();
+  DIO_TRY(state_->scanner->scan_slow_calls());
   const int64_t now = monotonic_ns() + state_->programs->clock_shift_ns();
   state_->flush();
   return state_->spool->pin(now);

@@ -42,12 +42,10 @@ class Recording {
   Progress progress() const;
   // The calls in flight for over a second, as of the last tick.
   std::span<const Event> in_flight() const;
-  // Whether a call was as slow as Options::alarm_latency_ns since this was last asked.
-  bool take_alarm();
   // Returns once every call that has ended is in the file.
   void flush();
-  // The same for a snapshot of a flight recorder: the calls up to now, kept from being overwritten.
-  store::Window pin();
+  // The same for a snapshot of a flight recorder: the calls up to now and those in flight, kept from being overwritten.
+  Result<store::Window> pin();
 
   // Stops tracing and ends the file.
   Result<> finish(std::optional<int> exit_status, std::string stop_reason);

@@ -14,6 +14,8 @@ class Scanner {
 
   // Notes in the trace which calls have been in flight for over a second. Returns how many traced tasks are alive.
   Result<int64_t> scan_slow_calls();
+  // Has the next scan note them even if they are the same.
+  void note_again() { note_due_ = 0; }
   // For when the hooks are gone: every call in flight becomes an unfinished event.
   Result<> finish();
 

@@ -1,7 +1,8 @@
 # All but main is a library, so that the fuzzers can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-dio_library(cli SOURCES ${sources} USES dio_analysis dio_formats dio_record dio_viewer)
+pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
+dio_library(cli SOURCES ${sources} USES dio_analysis dio_formats dio_record dio_viewer PRIVATE PkgConfig::ncurses)
 # Used as headers alone, so the program needs no library for it.
 find_path(DIO_TOML_INCLUDE toml++/toml.h REQUIRED)
 target_include_directories(dio_cli SYSTEM PRIVATE ${DIO_TOML_INCLUDE})

@@ -96,6 +96,7 @@ std::string_view nearest_command(std::string_view name);
 std::string_view version();
 
 Command record_command();
+Command top_command();
 Command show_command();
 Command summary_command();
 Command report_command();

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <future>
 #include <mutex>
 
 #include "analysis/explore/file_explorer.h"
@@ -68,13 +69,23 @@ class Path {
   std::deque<std::shared_ptr<const Run>> runs_;
 };
 
+// Fills the cache while the browser loads the page, with a question that selects nothing. The page's own report errors.
+void decode_ahead(const SharedExplorer& explorer) {
+  constexpr uint64_t kEventsThatFit = explore::kCacheBytes / 32;
+  const auto state = explorer->state();
+  if (state && state->health.events <= kEventsThatFit)
+    std::ignore = explorer->aggregate({.selection = {.min_latency_ns = INT64_MAX}});
+}
+
 class FileProvider final : public viewer::TraceProvider {
  public:
   explicit FileProvider(ReportOptions options) : options_(std::move(options)) {}
 
   Result<> add(const std::string& path) {
     if (std::ranges::count(paths_, path, &Path::path) != 0) return {};
-    return paths_.emplace_back(path).take_new_run();
+    DIO_TRY(paths_.emplace_back(path).take_new_run());
+    if (paths_.size() == 1) decoding_ = std::async(std::launch::async, decode_ahead, paths_[0].runs()[0]->explorer);
+    return {};
   }
 
   bool remote() const override { return false; }
@@ -87,7 +98,7 @@ class FileProvider final : public viewer::TraceProvider {
       for (const auto& run : path.runs()) {
         DIO_ASSIGN(const explore::TraceState state, run->explorer->state());
         const Run& latest = *path.runs().back();
-        listings.push_back({run->name, state.info.host, state.info.start_ns, state.health.events,
+        listings.push_back({run->name, state.info.host, state.info.start_ns, state.to_ns, state.health.events,
                             run.get() != &latest ? latest.name : ""});
       }
     }
@@ -119,6 +130,7 @@ class FileProvider final : public viewer::TraceProvider {
   ReportOptions options_;
   std::mutex mutex_;
   std::vector<Path> paths_;
+  std::future<void> decoding_;
 };
 
 }  // namespace

@@ -22,8 +22,11 @@ using viewer::TraceListing;
 // A client is for one thread, so each call opens its own.
 class BackendProvider final : public viewer::TraceProvider {
  public:
-  BackendProvider(const Settings& settings, bulk::Options backend, ReportOptions options)
-      : named_(settings.operands), backend_(std::move(backend)), options_(std::move(options)) {}
+  BackendProvider(const Settings& settings, elastic::CatalogQuery wanted, bulk::Options backend, ReportOptions options)
+      : named_(settings.operands),
+        wanted_(std::move(wanted)),
+        backend_(std::move(backend)),
+        options_(std::move(options)) {}
 
   Result<> check() const {
     DIO_ASSIGN(bulk::Client client, bulk::Client::open(backend_));
@@ -37,10 +40,13 @@ class BackendProvider final : public viewer::TraceProvider {
 
   Result<std::vector<TraceListing>> list() override {
     DIO_ASSIGN(bulk::Client client, bulk::Client::open(backend_));
-    DIO_ASSIGN(const auto entries, elastic::Catalog(client).list());
+    DIO_ASSIGN(auto entries, elastic::Catalog(client).list());
+    std::erase_if(entries, [&](const elastic::CatalogEntry& entry) {
+      return !wanted_.matches(entry) && std::ranges::count(named_, entry.name) == 0;
+    });
     std::vector<TraceListing> listings(entries.size());
     std::ranges::transform(entries, listings.begin(), [](const elastic::CatalogEntry& entry) {
-      return TraceListing{entry.name, entry.info.host, entry.info.start_ns, entry.delivered};
+      return TraceListing{entry.name, entry.info.host, entry.info.start_ns, entry.end_ns(), entry.delivered};
     });
     std::ranges::sort(listings, {}, [&](const TraceListing& listing) {
       return std::tuple(std::ranges::find(named_, listing.name), -listing.start_ns, std::string_view(listing.name));
@@ -66,6 +72,7 @@ class BackendProvider final : public viewer::TraceProvider {
 
  private:
   std::vector<std::string> named_;  // these come first, and then the newest
+  elastic::CatalogQuery wanted_;
   bulk::Options backend_;
   ReportOptions options_;
 };
@@ -83,9 +90,15 @@ Result<std::unique_ptr<viewer::TraceProvider>> open_provider(const Settings& set
   }
   if (names != 0 || (operands.empty() && settings.is_typed("es"))) {
     DIO_ASSIGN(bulk::Options backend, read_backend(settings));
-    auto provider = std::make_unique<BackendProvider>(settings, std::move(backend), std::move(options));
+    DIO_ASSIGN(elastic::CatalogQuery wanted, read_catalog_query(settings));
+    auto provider =
+        std::make_unique<BackendProvider>(settings, std::move(wanted), std::move(backend), std::move(options));
     DIO_TRY(provider->check());
     return std::unique_ptr<viewer::TraceProvider>(std::move(provider));
+  }
+  for (const Option& option : catalog_options().options) {
+    if (settings.is_typed(option.name))
+      return settings.error(option.name, "this chooses among a backend's traces", "add --es URL, or remove it");
   }
   return provide_files(operands.empty() ? std::vector{settings.trace_path()} : operands, std::move(options));
 }

@@ -162,6 +162,8 @@ inline constexpr auto kEventFields = [] {
        "a signal interrupted the call; the kernel restarts it or returns `EINTR`"},
       {"dio.unfinished", boolean, "unfinished", kFlag<Event::kUnfinished>,
        "the call never returned; its duration is how long it had run"},
+      {"dio.began_earlier", boolean, "", kFlag<Event::kBeganEarlier>,
+       "an unfinished call that began before the trace, so it had run for at least its duration"},
       {"dio.completion_unseen", boolean, "completion_unseen", kFlag<Event::kCompletionUnseen>,
        "the kernel reported no end of this request, so it has no result or duration"},
       {"dio.offset_uncertain", boolean, "offset_uncertain", kFlag<Event::kOffsetUncertain>,

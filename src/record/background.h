@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-#include "capture/recording.h"
+#include "analysis/live/tail.h"
 #include "elastic/export/export.h"
 
 namespace dio::record {
@@ -35,57 +35,30 @@ class BackgroundExport {
   std::future<Result<elastic::Progress>> result_;  // last, since its destructor waits for the thread
 };
 
-// Hands over the events as they reach the file, a few blocks at a time in order of time. A call that ends late comes
-// late.
+// Hands over the events as they reach the file, a few blocks at a time. A call that ends late comes late.
 class LiveReader {
  public:
-  using Callback = std::function<void(const TraceInfo&, std::span<const Event* const>)>;
-  LiveReader(const std::string& path, Callback on_events, const ErrorCallback& on_error);
+  // It is called several times a second, also when there are no events. `cancelled` asks it to return soon.
+  using Callback = std::function<void(const live::Tail&, const std::atomic<bool>& cancelled)>;
+  LiveReader(const std::string& path, size_t max_blocks, Callback on_events, const ErrorCallback& on_error);
+  ~LiveReader() { cancel(); }
 
   // Neither waits. The first has it end once it has read all that is in the file, and the second at once.
   void finish() { thread_.request_stop(); }
   void cancel() { cancelled_ = true; }
   bool is_done() const { return done_; }
+  void wait() const { done_.wait(false); }
   // Once it is done: the events that a flight recorder overwrote before they were read.
   uint64_t missed() const { return missed_; }
 
  private:
-  Result<> follow(const std::string& path, const std::stop_token& stop);
+  Result<> follow(const std::string& path, size_t max_blocks, const std::stop_token& stop);
 
   Callback on_events_;
   uint64_t missed_ = 0;
   std::atomic<bool> cancelled_ = false;
   std::atomic<bool> done_ = false;
   std::jthread thread_;
-};
-
-struct Snapshot {
-  enum class Trigger : uint8_t { slow_call, signal };
-  Trigger trigger;
-  std::string path;
-  uint64_t events = 0;
-};
-
-// Saves copies of a flight recorder's file, beside it.
-class Snapshots {
- public:
-  using Callback = std::function<void(const Result<Snapshot>&)>;
-  Snapshots(store::WriterOptions recorder, Callback on_saved)
-      : recorder_(std::move(recorder)), on_saved_(std::move(on_saved)) {}
-
-  void request(Snapshot::Trigger trigger);
-  // Starts one if it was requested, or a call was slow. With `last_chance` none is postponed.
-  void save_if_due(capture::Recording& recording, bool last_chance);
-
- private:
-  std::string next_path();
-
-  store::WriterOptions recorder_;
-  Callback on_saved_;
-  std::optional<Snapshot::Trigger> requested_;
-  int64_t next_automatic_ns_ = 0;
-  unsigned number_ = 0;
-  std::future<void> saving_;  // its destructor waits
 };
 
 }  // namespace dio::record

@@ -12,8 +12,7 @@
 #include <random>
 
 #include "base/clock.h"
-#include "base/text.h"
-#include "capture/disks.h"
+#include "capture/mounts.h"
 #include "model/calls.h"
 #include "store/block_decoder.h"
 #include "store/block_file.h"
@@ -27,10 +26,8 @@ using capture::Device;
 std::optional<Device> device_of(const std::string& path) {
   struct statx status{};
   if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) != 0) return std::nullopt;
-  const auto mounts = read_file("/proc/self/mountinfo", 16 * kMiB);
-  for (const std::string_view line : split(mounts ? std::string_view(*mounts) : "", '\n')) {
-    const auto fields = split(line, ' ');
-    if (fields.size() >= 3 && parse_integer<uint64_t>(fields[0]) == status.stx_mnt_id) return Device::parse(fields[2]);
+  for (const capture::Mount& mount : capture::read_mounts()) {
+    if (mount.id == status.stx_mnt_id) return mount.device;
   }
   return Device{status.stx_dev_major, status.stx_dev_minor};
 }

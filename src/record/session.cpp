@@ -17,6 +17,7 @@ namespace {
 
 constexpr int kTickMs = 100;
 constexpr int kShortTickMs = 5;
+constexpr size_t kBlocksInOrder = 16;
 
 }  // namespace
 
@@ -61,9 +62,12 @@ Result<> Session::start_capture() {
     plan_.capture.rules = plan_.policy->rules;
     plan_.capture.report_denials = true;
   }
+  if (plan_.metrics) {
+    DIO_ASSIGN(metrics_server_, MetricsServer::start(*plan_.metrics, metrics_));
+  }
   store::WriterOptions& output = plan_.output;
   if (!plan_.saves_trace) {
-    DIO_ASSIGN(scratch_, store::make_scratch());
+    DIO_ASSIGN(scratch_, plan_.in_memory ? store::make_scratch_in_memory() : store::make_scratch());
     output.path = scratch_.description;
     output.fd = scratch_.file.get();
     if (output.keep == 0 && output.max_size == 0) output.keep = 256 * kMiB;  // since nobody can see it grow
@@ -86,8 +90,12 @@ void Session::start_readers() {
     plan_.export_options->path = readable_path_;
     exporter_ = std::make_unique<BackgroundExport>(*plan_.export_options, callbacks_.on_notice);
   }
-  if (callbacks_.on_events) reader_.emplace(readable_path_, callbacks_.on_events, callbacks_.on_notice);
-  if (takes_snapshots()) snapshots_.emplace(plan_.output, callbacks_.on_snapshot);
+  if (callbacks_.on_events) reader_.emplace(readable_path_, kBlocksInOrder, callbacks_.on_events, callbacks_.on_notice);
+  if (takes_snapshots()) snapshots_.emplace(plan_, readable_path_, callbacks_.on_snapshot, callbacks_.on_notice);
+  if (!plan_.metrics) return;
+  metrics_reader_.emplace(
+      readable_path_, 1, [this](const live::Tail& tail, const auto&) { metrics_.add(tail, monotonic_ns()); },
+      callbacks_.on_notice);
 }
 
 Result<> Session::launch() {
@@ -110,7 +118,8 @@ bool Session::step() {
     return false;
   }
   if (plan_.saves_trace && has_recorded()) recording_->destination()->commit();
-  if (snapshots_) snapshots_->save_if_due(*recording_, false);
+  if (snapshots_) snapshots_->save_if_due(*recording_);
+  if (plan_.metrics) update_metrics();
   if (callbacks_.on_status) report_status();
   return true;
 }
@@ -139,7 +148,7 @@ void Session::handle_signal(int wait_ms) {
   }
   if (!signal || signal->number == SIGCHLD) return;
   if (signal->number == SIGUSR1 && takes_snapshots()) {
-    if (snapshots_) return snapshots_->request(Snapshot::Trigger::signal);
+    if (snapshots_) return snapshots_->request();
     return callbacks_.on_snapshot(
         Error{"no snapshot was saved", "recording has ended, and the trace no longer changes"});
   }
@@ -161,11 +170,20 @@ void Session::report_status() {
       {progress, added * 1000 / static_cast<uint64_t>(elapsed_ms), recording_->in_flight(), exporter_.get()});
 }
 
+void Session::update_metrics() {
+  metrics_.set({.progress = recording_->progress(),
+                .snapshots = snapshots_ ? snapshots_->saved() : 0,
+                .exported = exporter_ ? std::optional(exporter_->progress()) : std::nullopt,
+                .is_exporting = exporter_ && !exporter_->is_done()});
+}
+
 Outcome Session::finish() {
   if (!plan_.capture.rules.empty() && (command_runs() || recording_->has_live_targets())) end_rules();
-  if (snapshots_) snapshots_->save_if_due(*recording_, true);
+  if (snapshots_) snapshots_->finish(*recording_);
   check(recording_->finish(exit_status(), stop_reason_.value_or("it was stopped")));
   snapshots_.reset();
+  metrics_server_.reset();
+  metrics_reader_.reset();
   if (const auto warning = recording_->stack_warning()) callbacks_.on_notice(*warning);
   Outcome outcome{.progress = recording_->progress(), .info = recording_->info()};
   if (reader_) drain(*reader_, outcome);
@@ -215,6 +233,10 @@ std::string Session::locate_trace() {
   const auto path = recording_->destination()->locate(store::scratch_directory());
   if (!path) check(path.error());
   return path ? *path : "";
+}
+
+void Session::interrupt_command() const {
+  if (command_runs()) kill(command_->pid(), SIGINT);
 }
 
 void Session::wait_for_command() {

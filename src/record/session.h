@@ -8,9 +8,9 @@
 #pragma once
 
 #include "guard/listener.h"
-#include "record/background.h"
-#include "record/plan.h"
+#include "record/metrics_server.h"
 #include "record/signals.h"
+#include "record/snapshots.h"
 #include "store/user_files.h"
 
 namespace dio::record {
@@ -57,6 +57,10 @@ class Session {
   // The path of the saved trace, which the command may have moved or deleted. Empty if it is lost.
   std::string locate_trace();
 
+  // As if the terminal had sent it SIGINT.
+  void interrupt_command() const;
+
+  bool was_interrupted() const { return interrupted_ns_.has_value(); }
   bool command_runs() const { return command_ && !wait_status_; }
   // Whether the command ended over a second ago, while other targets still run.
   bool outlives_command() const { return wait_status_ && !just_ended() && !reason_to_stop(); }
@@ -66,6 +70,7 @@ class Session {
   // Opens the trace file even after another file has taken its name.
   const std::string& readable_path() const { return readable_path_; }
   const Signals& signals() const { return signals_; }
+  std::string metrics_url() const { return metrics_server_ ? metrics_server_->url() : ""; }
   // Null without an export. It goes on after `finish`, until it is done or the session is destroyed.
   BackgroundExport* exporter() { return exporter_.get(); }
 
@@ -76,6 +81,7 @@ class Session {
   void start_readers();
   void handle_signal(int wait_ms);
   void report_status();
+  void update_metrics();
   std::optional<std::string> reason_to_stop() const;
   void end_rules();
   void drain(LiveReader& reader, Outcome& outcome);
@@ -97,6 +103,9 @@ class Session {
   std::unique_ptr<BackgroundExport> exporter_;
   std::optional<LiveReader> reader_;
   std::optional<Snapshots> snapshots_;
+  Metrics metrics_;
+  std::unique_ptr<MetricsServer> metrics_server_;
+  std::optional<LiveReader> metrics_reader_;
   std::optional<std::string> stop_reason_;
   std::optional<int> wait_status_;
   int64_t began_ns_ = 0;

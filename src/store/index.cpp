@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -36,6 +36,8 @@ void Index::take(uint64_t position) {
   entries_.push_back(
       {{header.number, header.events_before, header.events, header.first_ns, header.last_ns, position, header.size()},
        header.kind});
+  if (header.kind == BlockKind::in_flight && (!in_flight_ || in_flight_->number < header.number))
+    in_flight_ = entries_.back();
 }
 
 Result<> Index::scan(const BlockFile& file, uint64_t from) {
@@ -84,31 +86,41 @@ Result<> Index::update(const BlockFile& file) {
     if (followed && !ended_) return {};
   }
   entries_.clear();
+  forgotten_ = {};
   return scan(file, 0);
 }
 
+void Index::forget_before(uint64_t number) {
+  for (bool is_oldest = true; entries_.size() > 1 && entries_.front().number < number; entries_.pop_front())
+    count(entries_.front(), std::exchange(is_oldest, false), forgotten_);
+}
+
+void Index::count(const Entry& entry, bool is_oldest, Tally& tally) const {
+  auto& [health, unknown, previous] = tally;
+  if (entry.kind > BlockKind::late_names && unknown.size() < kMaxSkipped && unknown.insert(entry.kind).second)
+    health.skipped.push_back(fmt::format("records of type {}", static_cast<int>(entry.kind)));
+  const uint64_t missing = entry.events_before - std::min(entry.events_before, previous.events_after());
+  if (circular_ && (is_oldest || entry.number == previous.number + 1)) {
+    health.lost[Loss::overwritten] += missing;
+  } else if (entry.number != previous.number + 1) {
+    health.lost[Loss::damaged] += missing;
+    health.damage.push_back(fmt::format("{} with {} missing before byte {}",
+                                        format_count(entry.number - previous.number - 1, "block"),
+                                        format_count(missing, "event"), entry.position));
+  }
+  if (entry.kind == BlockKind::events) health.events += entry.events;
+  previous = entry;
+}
+
 TraceHealth Index::health(const BlockFile& file) const {
-  TraceHealth health{.ended = ended_, .recording = recording_ && !ended_, .lost = lost_};
+  Tally tally = forgotten_;
+  TraceHealth& health = tally.health;
+  health.ended = ended_;
+  health.recording = recording_ && !ended_;
+  std::ranges::transform(health.lost.counts, lost_.counts, health.lost.counts.begin(), std::plus());
   if (!file.header_intact()) health.damage.emplace_back("the file's header is damaged");
   if (lap_start_ == 0) health.damage.emplace_back("the first block, with the trace's name and command, is missing");
-
-  std::set<BlockKind> unknown;
-  Entry previous{{}, BlockKind::start};
-  for (const Entry& entry : entries_) {
-    if (entry.kind > BlockKind::late_names && unknown.size() < kMaxSkipped && unknown.insert(entry.kind).second)
-      health.skipped.push_back(fmt::format("records of type {}", static_cast<int>(entry.kind)));
-    const uint64_t missing = entry.events_before - std::min(entry.events_before, previous.events_after());
-    if (circular_ && (previous.kind == BlockKind::start || entry.number == previous.number + 1)) {
-      health.lost[Loss::overwritten] += missing;
-    } else if (entry.number != previous.number + 1) {
-      health.lost[Loss::damaged] += missing;
-      health.damage.push_back(fmt::format("{} with {} missing before byte {}",
-                                          format_count(entry.number - previous.number - 1, "block"),
-                                          format_count(missing, "event"), entry.position));
-    }
-    if (entry.kind == BlockKind::events) health.events += entry.events;
-    previous = entry;
-  }
+  for (bool is_oldest = true; const Entry& entry : entries_) count(entry, std::exchange(is_oldest, false), tally);
   const uint64_t readable = std::max<uint64_t>(next_position(), sizeof(FileHeader));
   if (!ended_ && !recording_ && !circular_ && file.size() > readable) {
     health.damage.push_back(fmt::format("the last {} of the file cannot be read", format_size(file.size() - readable)));

@@ -26,6 +26,7 @@ SealedBlock encode_info(const TraceInfo& info, BlockKind kind) {
   put("start_ns", std::to_string(info.start_ns));
   put("end_ns", std::to_string(info.end_ns));
   put("ring_bytes", std::to_string(info.ring_bytes));
+  if (info.trigger_event != 0) put("trigger_event", std::to_string(info.trigger_event));
   if (info.exit_status) put("exit_status", std::to_string(*info.exit_status));
 
   SealedBlock block;
@@ -50,6 +51,7 @@ std::optional<TraceInfo> decode_info(const SealedBlock& block) {
     if (key == "start_ns") info.start_ns = parse_integer<int64_t>(value).value_or(0);
     if (key == "end_ns") info.end_ns = parse_integer<int64_t>(value).value_or(0);
     if (key == "ring_bytes") info.ring_bytes = parse_integer<uint64_t>(value).value_or(0);
+    if (key == "trigger_event") info.trigger_event = parse_integer<uint64_t>(value).value_or(0);
     if (key == "exit_status") info.exit_status = parse_integer<int>(value);
   }
   if (!in.ok()) return std::nullopt;

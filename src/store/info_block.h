@@ -22,6 +22,7 @@ inline constexpr auto kTextKeys = std::to_array<std::pair<std::string_view, std:
     {"targets", &TraceInfo::targets},
     {"filter", &TraceInfo::filter},
     {"stop_reason", &TraceInfo::stop_reason},
+    {"trigger", &TraceInfo::trigger},
 });
 
 SealedBlock encode_info(const TraceInfo& info, BlockKind kind);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <ranges>
 #include <unordered_set>
 
 #include "base/errors.h"
@@ -58,6 +57,14 @@ Result<> TraceReader::refresh() {
   return {};
 }
 
+void TraceReader::forget_before(uint64_t number) {
+  state_->index.forget_before(number);
+  if (state_->index.entries().empty()) return;
+  const uint64_t oldest = state_->index.entries().front().number;
+  for (auto* blocks : {&state_->blocks, &state_->sample_blocks})
+    blocks->erase(blocks->begin(), std::ranges::lower_bound(*blocks, oldest, {}, &BlockInfo::number));
+}
+
 const TraceInfo& TraceReader::info() const { return state_->index.info(); }
 std::span<const BlockInfo> TraceReader::blocks() const { return state_->blocks; }
 
@@ -105,9 +112,7 @@ Result<std::vector<Sample>> TraceReader::read_samples(const BlockInfo& block) co
 void TraceReader::leave_cache(const BlockInfo& block) const { state_->file.leave_cache(block.position); }
 
 Result<> TraceReader::read_in_flight(Block& into) const {
-  for (const auto& entry : std::views::reverse(state_->index.entries())) {
-    if (entry.kind == store::BlockKind::in_flight) return read(entry, into);
-  }
+  if (const auto& newest = state_->index.in_flight()) return read(*newest, into);
   into.storage().events.clear();
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,6 +45,12 @@ Result<Scratch> make_scratch() {
     unlink(path.c_str());
   }
   return Scratch{.file = std::move(file), .description = "the copy in " + directory};
+}
+
+Result<Scratch> make_scratch_in_memory() {
+  Fd file(memfd_create("dio-trace", MFD_CLOEXEC));
+  if (!file) return os_error(errno, "cannot make a file in memory");
+  return Scratch{.file = std::move(file), .description = "the trace in memory"};
 }
 
 Error blame_scratch(Error error) {

@@ -18,6 +18,7 @@ struct Scratch {
 };
 std::string scratch_directory();
 Result<Scratch> make_scratch();
+Result<Scratch> make_scratch_in_memory();
 // Gives an out-of-space error the hint that fits such a file.
 Error blame_scratch(Error error);
 

@@ -1,5 +1,4 @@
 find_package(simdjson REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET GLOBAL cpp-httplib)
 find_program(DIO_NODE node REQUIRED)
 find_program(DIO_NPM npm REQUIRED)
 

@@ -67,6 +67,7 @@ Result<Json> Routes::traces(std::string_view /*nothing*/) {
     return {{"name", Json::nonempty(each.name)},
             {"host", Json::nonempty(each.host)},
             {"start", Json::timestamp(each.start_ns)},
+            {"end", Json::timestamp(each.end_ns)},
             {"events", each.events},
             {"newer", Json::nonempty(each.newer)}};
   };

@@ -14,6 +14,7 @@ struct TraceListing {
   std::string name;  // unique in the list
   std::string host;
   int64_t start_ns = 0;
+  int64_t end_ns = 0;  // so far
   uint64_t events = 0;
   std::string newer;  // the name of the latest recording that has taken its file's path
 };

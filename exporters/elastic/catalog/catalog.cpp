@@ -1,6 +1,7 @@
 #include "elastic/catalog/catalog.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -36,8 +37,25 @@ Result<> check_written(const bulk::Client& client, const Result<bulk::Response>&
 bool CatalogEntry::is_stalled(int64_t now_ns) const { return is_shipping() && updated_ns < now_ns - kMaxSilence; }
 
 uint64_t CatalogEntry::expected() const {
-  const uint64_t kept = in_trace - std::min(in_trace, overwritten);
-  return kept - std::min(kept, filtered_out);
+  uint64_t kept = in_trace;
+  for (const uint64_t gone : {overwritten, filtered_out, expired}) kept -= std::min(kept, gone);
+  return kept;
+}
+
+int64_t CatalogEntry::expires_ns() const {
+  const int64_t since_ns = std::max<int64_t>(last_active_ns(), 0);
+  return retention_ns == 0
+             ? 0
+             : since_ns + static_cast<int64_t>(std::min(retention_ns, static_cast<uint64_t>(INT64_MAX - since_ns)));
+}
+
+bool CatalogQuery::matches(const CatalogEntry& entry) const {
+  const auto is_its_host = [&](const std::string& host) {
+    return fnmatch(host.c_str(), entry.info.host.c_str(), FNM_CASEFOLD) == 0;
+  };
+  return (hosts.empty() || std::ranges::any_of(hosts, is_its_host)) && entry.end_ns() >= from_ns &&
+         (!to_ns || entry.info.start_ns < *to_ns) &&
+         (!expired || (entry.expires_ns() != 0 && entry.expires_ns() <= wall_ns()));
 }
 
 // Without this, the first entry would make the index with a guessed mapping.
@@ -73,6 +91,16 @@ Result<> Catalog::add(CatalogEntry entry) {
   return check_written(client_, client_.request("PUT", path, entry_json(entry)));
 }
 
+Result<bool> Catalog::put_new(CatalogEntry entry) {
+  DIO_TRY(check_trace_name(entry.name));
+  DIO_TRY(make_index());
+  entry.updated_ns = wall_ns();
+  const Result<> put =
+      check_written(client_, client_.request("PUT", path_of(entry.name) + "?op_type=create", entry_json(entry)));
+  if (put || put.error().code == EEXIST) return put.ok();
+  return put.error();
+}
+
 Result<std::optional<CatalogEntry>> Catalog::get(std::string_view name) {
   if (!check_trace_name(name)) return std::optional<CatalogEntry>();
   JsonClient server(client_, fmt::format("cannot look up {}", name));
@@ -96,11 +124,12 @@ Result<CatalogEntry> Catalog::require(std::string_view name) {
                                                    nearest(name, names))};
 }
 
-Result<std::vector<CatalogEntry>> Catalog::list() {
+Result<std::vector<CatalogEntry>> Catalog::list(const CatalogQuery& wanted) {
   JsonClient server(client_, "cannot list the traces");
   server.refresh(kCatalogIndex);
   std::vector<CatalogEntry> entries;
-  const Json query{{"exists", {{"field", "name"}}}};
+  const Json query = wanted.expired ? Json{{"range", {{"export.expires", {{"lte", format_timestamp(wall_ns())}}}}}}
+                                    : Json{{"exists", {{"field", "name"}}}};
   for (Json after;;) {
     const Json page{{"size", kPageEntries}, {"query", query}, {"sort", Json::array({"name"})}, {"search_after", after}};
     DIO_ASSIGN(const auto hits, server.search(kCatalogIndex, page.str()));
@@ -115,7 +144,7 @@ Result<std::vector<CatalogEntry>> Catalog::list() {
       }
       after = Json::raw(simdjson::minify(sort));
       if (auto entry = parse_entry(id, source)) {
-        entries.push_back(*std::move(entry));
+        if (wanted.matches(*entry)) entries.push_back(*std::move(entry));
       } else if (on_notice_) {
         on_notice_(entry.error());
       }

@@ -47,6 +47,9 @@ struct CatalogEntry {
   uint64_t rejected = 0;
   uint64_t filtered_out = 0;
   uint64_t overwritten = 0;
+  uint64_t expired = 0;  // the trace's first events, whose parts retention has deleted
+
+  uint64_t retention_ns = 0;  // 0 for none
 
   int64_t updated_ns = 0;  // an export that is alive puts its entry at least once a minute
   std::string checkpoint;  // the exporter's own: any bytes
@@ -56,6 +59,10 @@ struct CatalogEntry {
   bool is_stalled(int64_t now_ns) const;
   // The later of its recording's end and its last export.
   int64_t last_active_ns() const { return std::max(info.end_ns, updated_ns); }
+  // When its retention has run out. 0 if it has none.
+  int64_t expires_ns() const;
+  // How far it has been recorded.
+  int64_t end_ns() const { return info.end_ns != 0 ? info.end_ns : updated_ns; }
   // How many events the index holds once all are shipped.
   uint64_t expected() const;
 };
@@ -68,6 +75,16 @@ Result<CatalogEntry> parse_entry(std::string_view name, simdjson::dom::element d
 Json catalog_mappings();
 // Those of its fields that dashboards use.
 std::vector<MappedField> mapped_catalog_fields();
+
+// All that is set must hold.
+struct CatalogQuery {
+  std::vector<std::string> hosts;  // any of these, each a shell pattern
+  std::optional<int64_t> from_ns;  // it was being recorded at some time from this one, and before that one
+  std::optional<int64_t> to_ns;
+  bool expired = false;
+
+  bool matches(const CatalogEntry& entry) const;
+};
 
 class Catalog {
  public:
@@ -82,14 +99,16 @@ class Catalog {
   // The same for credentials that may only add documents. It needs kTemplatesAlias, and gives EEXIST for a second
   // entry.
   Result<> add(CatalogEntry entry);
+  // Stores it only if the name has none. Returns whether it did.
+  Result<bool> put_new(CatalogEntry entry);
 
   // Nothing if no trace has the name. Credentials that may not read get an error whose code is EACCES, and an
   // entry that cannot be read gives EBADMSG.
   Result<std::optional<CatalogEntry>> get(std::string_view name);
   // The same, but a missing entry is an error that suggests the nearest name.
   Result<CatalogEntry> require(std::string_view name);
-  // All of them, by name. One that cannot be read is left out, with a notice.
-  Result<std::vector<CatalogEntry>> list();
+  // Those that are wanted, by name. One that cannot be read is left out, with a notice.
+  Result<std::vector<CatalogEntry>> list(const CatalogQuery& wanted = {});
   Result<> remove(std::string_view name);
 
  private:

@@ -24,6 +24,8 @@ constexpr auto kCounts = std::to_array<std::pair<std::string_view, uint64_t Cata
     {"rejected", &CatalogEntry::rejected},
     {"filtered_out", &CatalogEntry::filtered_out},
     {"overwritten", &CatalogEntry::overwritten},
+    {"expired", &CatalogEntry::expired},
+    {"retention_ns", &CatalogEntry::retention_ns},
 });
 
 // A file from a later release can count causes that this one has no name for.
@@ -92,6 +94,7 @@ void read_trace(Members& in, TraceInfo& info, TraceHealth& health) {
   info.command = in.texts("/trace/command");
   info.start_ns = in.time("/trace/start");
   info.end_ns = in.time("/trace/end");
+  info.trigger_event = in.count("/trace/trigger_event");
   info.ring_bytes = in.count("/trace/ring_bytes");
   if (const auto status = in.find<int64_t>("/trace/exit_status")) {
     if (in.check(std::in_range<int>(*status), "/trace/exit_status")) info.exit_status = static_cast<int>(*status);
@@ -114,6 +117,7 @@ Json trace_json(const TraceInfo& info, const TraceHealth& health) {
   for (const auto& [key, member] : store::kTextKeys) trace.add(key, info.*member);
   trace.add("command", Json::array(info.command)).add("start", format_timestamp(info.start_ns));
   trace.add("end", Json::timestamp(info.end_ns)).add("exit_status", info.exit_status);
+  trace.add("trigger_event", Json(info.trigger_event).only_if(info.trigger_event != 0));
   trace.add("ring_bytes", info.ring_bytes).add("ended", health.ended).add("recording", health.recording);
   trace.add("damage", Json::array(health.damage)).add("events", health.events);
   return trace.add("lost", health.lost.total()).add("losses", losses);
@@ -126,7 +130,7 @@ std::string_view name_of(ExportState state) { return kStates[static_cast<size_t>
 std::string entry_json(const CatalogEntry& entry) {
   Json shipping{{"filter", entry.filter}, {"detail", entry.rollups_only ? "rollups" : "events"}};
   for (const auto& [key, member] : kCounts) shipping.add(key, entry.*member);
-  shipping.add("checkpoint", Json::nonempty(entry.checkpoint));
+  shipping.add("expires", Json::timestamp(entry.expires_ns())).add("checkpoint", Json::nonempty(entry.checkpoint));
   Json document{{"format", kCatalogFormat}, {"name", entry.name}, {"state", name_of(entry.state)}};
   document.add("updated", format_timestamp(entry.updated_ns)).add("trace", trace_json(entry.info, entry.health));
   return document.add("export", shipping).str();
@@ -143,7 +147,7 @@ Json catalog_mappings() {
   };
   add(word, "", {"name", "state", "trace.id", "trace.command", "trace.damage", "export.filter", "export.detail"});
   add(number, "", {"format", "trace.exit_status", "trace.ring_bytes", "trace.events", "trace.lost"});
-  add(time, "", {"updated", "trace.start", "trace.end"});
+  add(time, "", {"updated", "trace.start", "trace.end", "export.expires"});
   add({{"type", "boolean"}}, "trace.", {"ended", "recording"});
   for (const auto& text : store::kTextKeys) add(word, "trace.", {text.first});
   for (const auto& count : kCounts) add(number, "export.", {count.first});

@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "elastic/catalog/catalog.h"
+#include "elastic/catalog/parts.h"
 #include "elastic/replies.h"
 
 namespace dio::elastic {
@@ -38,6 +39,14 @@ Json unstorable(Json document) { return document.add("_id", "probe"); }
 }  // namespace
 
 Json template_mappings(Detail holds) { return mappings({{"template", true}}, mapping_properties(holds)); }
+
+Json part_mappings(Detail holds, const Json& meta) {
+  return mappings(meta, Json{{"dio.claim.by_any", {{"type", "boolean"}}}}.merge(mapping_properties(holds)));
+}
+
+void refresh_seldom(bulk::Client& client, const std::string& index) {
+  std::ignore = client.request("PUT", "/" + index + "/_settings", Json{{"refresh_interval", kSeldom}}.str());
+}
 
 // The translog stays synchronous, since an acknowledged event must outlive a crash of the server.
 Json index_settings(bool watched) {
@@ -89,7 +98,7 @@ Result<> TraceIndex::make(const IndexOwner& owner, bool recording) {
   const Json meta{{"trace_id", owner.trace_id}, {"filter", owner.filter}};
   const auto made = put_mapped(client_, "/" + index_, mappings(meta, properties(owner, holds_)),
                                index_settings(recording || holds_ == Detail::rollups));
-  if (refused_with(made, "resource_already_exists_exception")) {
+  if (refused_with(made, "resource_already_exists_exception") || refused_with(made, "already exists as alias")) {
     DIO_TRY(inspect(owner));
     if (ready_) return {};
     return hidden_ ? probe(owner) : taken(kAnotherTrace);
@@ -124,7 +133,7 @@ Result<> TraceIndex::probe(const IndexOwner& owner) {
   const Json document = unstorable({{"dio", {{"claim", markers}}}, {"@timestamp", "?"}});
   const auto response = request("PUT", "/_create/_probe", document);
   if (!response || response->status != 400) DIO_TRY(check(response, "write to"));
-  if (refused_with(response, "[dio.claim.by_any]"))
+  if (refused_with(response, "[dio.claim.by_any]") || refused_with(response, "no write index"))
     return taken("another trace has it, or this one with another filter");
   existed_ = refused_with(response, "[dio.claim.by_");
   if (!existed_ && !refused_with(response, "[date_nanos]")) {
@@ -146,9 +155,7 @@ std::optional<uint64_t> TraceIndex::count(std::optional<uint64_t> last) {
   return count;
 }
 
-Result<> TraceIndex::refresh_seldom() {
-  return check(request("PUT", "/_settings", {{"refresh_interval", kSeldom}}), "configure");
-}
+Error TraceIndex::taken_by_another() const { return taken(kAnotherTrace); }
 
 Result<std::optional<IndexOwner>> TraceIndex::look_up() {
   const auto response = request("GET", "/_mapping");
@@ -161,6 +168,11 @@ Result<std::optional<IndexOwner>> TraceIndex::look_up() {
   simdjson::dom::object root;
   if (parser.parse(response->body).get(root) != SUCCESS) {
     return JsonClient(client_, "cannot look up " + index_).strange_reply();
+  }
+  if (root[index_].error() != SUCCESS) {  // an alias answers under the names of its indexes
+    DIO_ASSIGN(const Layout layout, read_layout(client_, trace_name_, holds_));
+    has_parts_ = !layout.parts.empty();
+    return std::optional(layout.owner);
   }
   const auto meta = root[index_]["mappings"]["_meta"]["dio"];
   const auto text = [&](std::string_view key) {

@@ -19,8 +19,13 @@ struct IndexOwner {
 
 // The mapping of an index that the server makes from the template, which has no owner.
 Json template_mappings(Detail holds);
+// That of a part's index, which the probe of write-only credentials finds taken.
+Json part_mappings(Detail holds, const Json& meta);
 // A `watched` index refreshes every second.
 Json index_settings(bool watched);
+
+// Once nobody watches events arrive, fewer refreshes let the backlog in faster. Only speed depends on it.
+void refresh_seldom(bulk::Client& client, const std::string& index);
 
 // Its errors have the codes of check_response, and EEXIST for a name that is taken.
 class TraceIndex {
@@ -39,14 +44,18 @@ class TraceIndex {
   // For an index that an earlier release made. Without it, the newer fields are stored but cannot be searched.
   Result<> map_new_fields();
 
+  // In place of make(), once the name is an alias of the trace's parts.
+  void note_parts() { ready_ = has_parts_ = true; }
+
+  bool has_parts() const { return has_parts_; }
+  bool hidden() const { return hidden_; }
   bool answered() const { return answered_; }  // the server has accepted the credentials
   bool existed() const { return existed_; }    // the index was found rather than made
   bool checked() const { return checked_; }    // no other trace has the name; write-only credentials cannot tell
   // How many documents are searchable, or events with a sequence up to `last`. Nothing if the backend does not say.
   std::optional<uint64_t> count(std::optional<uint64_t> last = {});
 
-  // Once nobody watches events arrive, fewer refreshes let the backlog in faster.
-  Result<> refresh_seldom();
+  Error taken_by_another() const;
   Result<> refresh_now() { return check(request("POST", "/_refresh"), "refresh"); }
 
  private:
@@ -68,6 +77,7 @@ class TraceIndex {
   bool hidden_ = false;  // the credentials may not read its mapping
   bool ready_ = false;   // it is there, with the right mapping
   bool existed_ = false;
+  bool has_parts_ = false;
   bool checked_ = true;
 };
 

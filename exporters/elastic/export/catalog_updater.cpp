@@ -7,6 +7,7 @@
 #include <sstream>
 #include <thread>
 
+#include "base/clock.h"
 #include "base/errors.h"
 #include "elastic/replies.h"
 
@@ -27,6 +28,16 @@ Result<std::optional<ResumePoint>> CatalogUpdater::earlier_export(const std::str
   ResumePoint point;
   std::istringstream words(earlier->checkpoint);
   return std::optional(words >> point.events >> point.delivered ? point : ResumePoint{});
+}
+
+Result<bool> CatalogUpdater::claim(const Progress& progress) {
+  DIO_ASSIGN(const bool stored, catalog_.put_new(entry(progress, {})));
+  if (stored) return true;
+  const auto other = catalog_.get(progress.name);
+  if (!other && other.error().code != EBADMSG)
+    return Error{other.error().context, other.error().cause, other.error().hint, EAGAIN};
+  if (!other || !*other) return true;
+  return (*other)->info.id == trace_.info().id || !(*other)->is_shipping() || (*other)->is_stalled(wall_ns());
 }
 
 Result<> CatalogUpdater::open(bool owns_name) {
@@ -113,6 +124,8 @@ CatalogEntry CatalogUpdater::entry(const Progress& progress, const ResumePoint& 
           .rejected = progress.rejected,
           .filtered_out = progress.filtered_out,
           .overwritten = progress.overwritten,
+          .expired = progress.expired,
+          .retention_ns = static_cast<uint64_t>(options_.retention_ns),
           .checkpoint = fmt::format("{} {}", reached.events, reached.delivered)};
 }
 

@@ -23,7 +23,11 @@ class CatalogUpdater {
   // the index may have been emptied since.
   Result<std::optional<ResumePoint>> earlier_export(const std::string& name);
 
-  // Before this, nothing is written. Unless the export `owns_name`, no entry is overwritten: it may be another trace's.
+  // Reserves a name that no index has. False if another trace is being shipped under it.
+  Result<bool> claim(const Progress& progress);
+
+  // Before this, nothing else is written. Unless the export `owns_name`, no entry is overwritten: it may be another
+  // trace's.
   Result<> open(bool owns_name);
   bool is_due() const;
   void update(const Progress& progress, const ResumePoint& reached);

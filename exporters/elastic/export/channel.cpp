@@ -16,7 +16,7 @@ constexpr size_t kLiveBatchBytes = size_t{512} << 10;
 }  // namespace
 
 Result<Channel> open_channel(TraceReader reader, bulk::Options options, Detail detail) {
-  Follower trace(std::move(reader));
+  Follower trace(std::move(reader), detail == Detail::rollups);
   options.deadline = std::min(options.deadline, milliseconds{});  // a negative one stays, for the client to refuse
   options.credentials_verified = true;                            // no document leaves before the indexes are set up
   if (detail == Detail::rollups || trace.recording()) {

@@ -18,8 +18,9 @@ TraceInfo renamed(TraceInfo info, const std::string& name) {
 
 }  // namespace
 
-EventFeed::EventFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, const std::string& name)
-    : options_(options), trace_(trace), client_(client), index_(events_index(name)) {
+EventFeed::EventFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, Router& router,
+                     const std::string& name)
+    : options_(options), trace_(trace), client_(client), router_(router) {
   while (slices_.size() < kSlices) slices_.push_back({JsonEncoder(renamed(trace.info(), name))});
 }
 
@@ -27,6 +28,11 @@ void EventFeed::resume(const ResumePoint& point) {
   if (point.delivered > point.events || !trace_.skip(point.events)) return;
   resumed_ = passed_ = reached_ = point;
   filtered_out_ = point.events - point.delivered;
+}
+
+void EventFeed::begin_at(const Part& oldest) {
+  trace_.skip_to(oldest.first_block, oldest.events_before);
+  resumed_ = passed_ = reached_ = {oldest.events_before, oldest.events_before};
 }
 
 Result<bool> EventFeed::step() {
@@ -37,6 +43,9 @@ Result<bool> EventFeed::step() {
     current_ = 0;
     for (Slice& slice : slices_) encode_next_in(slice);
   }
+  if (rest_.empty()) return fresh;
+  DIO_ASSIGN(const auto index, router_.index_for(Detail::events, trace_, trace_.block_number()));
+  if (!index) return fresh;
   const size_t before = rest_.size();
   for (uint64_t allowed = allowance(); !rest_.empty(); rest_ = rest_.subspan(1)) {
     const Event& event = rest_.front();
@@ -45,8 +54,8 @@ Result<bool> EventFeed::step() {
       ++filtered_out_;
     } else {
       if (allowed-- == 0) break;
-      make_document_id(id_, trace_.info().id, event.sequence);
-      DIO_ASSIGN(const bool taken, client_.try_submit(index_, id_, document));
+      make_document_id(id_, router_.id(), event.sequence);
+      DIO_ASSIGN(const bool taken, client_.try_submit(*index, id_, document));
       if (!taken) break;
       ++passed_.delivered;
       credit_ -= 1;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "elastic/export/export.h"
-#include "elastic/export/follower.h"
+#include "elastic/export/router.h"
 #include "formats/json.h"
 
 namespace dio::elastic {
@@ -23,14 +23,20 @@ struct ResumePoint {
 
 class EventFeed {
  public:
-  EventFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, const std::string& name);
+  EventFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, Router& router,
+            const std::string& name);
 
   // Before the first step. Does nothing unless a block of this file ends at `point`.
   void resume(const ResumePoint& point);
+  // Before that. What comes before the part was delivered, and has expired.
+  void begin_at(const Part& oldest);
   // Submits the rest of one block at most, and never waits. False if there was nothing to do, or no room.
   Result<bool> step();
   void note_acknowledged();
   bool caught_up() const { return trace_.caught_up() && rest_.empty(); }
+
+  // The first block with an event that is not submitted.
+  uint64_t position() const { return rest_.empty() ? trace_.position() : trace_.block_number(); }
 
   uint64_t filtered_out() const { return filtered_out_; }
   const ResumePoint& resumed() const { return resumed_; }
@@ -56,7 +62,7 @@ class EventFeed {
   const ExportOptions& options_;
   Follower& trace_;
   bulk::Client& client_;
-  std::string index_;
+  Router& router_;
   std::string id_;
   std::span<const Event> rest_;
   std::span<const Event> unencoded_;  // the end of that

@@ -16,6 +16,7 @@
 #include "elastic/catalog/trace_index.h"
 #include "elastic/export/catalog_updater.h"
 #include "elastic/export/event_feed.h"
+#include "elastic/export/retention.h"
 #include "elastic/export/rollup_feed.h"
 #include "elastic/replies.h"
 
@@ -31,14 +32,16 @@ class Export {
       : options_(options),
         rollups_(rollups),
         events_(events != nullptr ? *events : rollups),
-        rollup_feed_(options, rollups.trace, rollups.client, name),
+        owner_{rollups.trace.info().id, options.filter},
+        name_(name),
+        router_(options, rollups.client, name_, owner_),
+        retention_(options, rollups.client, router_, name_),
+        rollup_feed_(options, rollups.trace, rollups.client, router_, name),
         index_(rollups.client, name),
         rollup_index_(rollups.client, name, Detail::rollups),
         watchdog_(options.client.deadline),
-        updater_(options, events_.trace, rollups.client, watchdog_),
-        owner_{rollups.trace.info().id, options.filter},
-        name_(name) {
-    if (events != nullptr) event_feed_.emplace(options, events->trace, events->client, name);
+        updater_(options, events_.trace, rollups.client, watchdog_) {
+    if (events != nullptr) event_feed_.emplace(options, events->trace, events->client, router_, name);
   }
 
   Result<> run() {
@@ -58,6 +61,7 @@ class Export {
                       .delivered = rollup_feed_.settled().summed,
                       .filtered_out = rollup_feed_.settled().filtered_out,
                       .overwritten = events_.trace.overwritten(),
+                      .expired = router_.oldest().events_before,
                       .rollups = rollups_.client.counters().delivered(),
                       .name = name_,
                       .index = event_feed_ ? index_.name() : rollup_index_.name(),
@@ -92,6 +96,7 @@ class Export {
     while (!cancelled_ && !done()) DIO_TRY(step());
     if (cancelled_) return {};
     DIO_TRY(check_stored());
+    retention_.finish();
     return check_delivered();
   }
 
@@ -108,9 +113,34 @@ class Export {
   Result<> make_indexes() {
     DIO_TRY(index_.inspect(owner_));
     DIO_TRY(rollup_index_.inspect(owner_));
+    const bool may_have_parts =
+        !options_.own_index && !index_.hidden() && rollup_index_.existed() == rollup_index_.has_parts();
+    if (may_have_parts && !index_.existed() && !index_.has_parts() && !lacks_aliases_) DIO_TRY(begin_parts());
+    if (index_.has_parts()) {
+      rollup_index_.note_parts();
+      DIO_TRY(router_.load());
+    }
     DIO_TRY(index_.make(owner_, live_));
     if (!index_.existed()) DIO_TRY(write_first_entry());
     return rollup_index_.make(owner_, live_);
+  }
+
+  // Two exports can both add an alias, so the catalog reserves the name. Where the credentials or the server refuse any
+  // of this, the trace gets indexes of its own.
+  Result<> begin_parts() {
+    const Result<bool> claimed = updater_.claim(progress());
+    if (claimed && !*claimed) return index_.taken_by_another();
+    DIO_TRY(index_.inspect(owner_));
+    if (index_.existed()) return {};
+    const Result<> begun = claimed ? router_.begin(rollups_.trace) : claimed.error();
+    if (begun) index_.note_parts();
+    if (begun || is_transient(begun.error())) return begun;
+    lacks_aliases_ = true;
+    if (options_.retention_ns != 0) {
+      options_.notify({"retention can delete " + name_ + " only as a whole", begun.error().message(),
+                       "to delete its old parts while it grows, credentials need to manage aliases"});
+    }
+    return {};
   }
 
   // No document may leave before this is done, or the server would make the index with a guessed mapping.
@@ -144,13 +174,16 @@ class Export {
     if (!index_.existed()) return {};
     // Not for rollups, whose mapping tells which release's definitions they follow. The privilege is optional.
     static_cast<void>(index_.map_new_fields());
+    const Part oldest = router_.oldest();
+    rollup_feed_.begin_at(oldest);
+    if (event_feed_) event_feed_->begin_at(oldest);
     const auto found = updater_.earlier_export(name_);
     // Shipping only rollups takes no events away, so it does not overwrite an entry that may be theirs.
     if (!event_feed_ && (!found || *found)) return {};
     const std::optional<ResumePoint> earlier = found ? *found : std::nullopt;
-    if (earlier && earlier->events != 0) {
+    if (earlier && earlier->events > oldest.events_before) {
       static_cast<void>(index_.refresh_now());  // without it the count can only be too low
-      if (index_.count(earlier->events) == earlier->delivered) event_feed_->resume(*earlier);
+      if (index_.count(earlier->events) == earlier->delivered - oldest.events_before) event_feed_->resume(*earlier);
     }
     return write_first_entry();
   }
@@ -171,8 +204,7 @@ class Export {
   Result<> step() {
     if (live_ && !recording()) {
       live_ = false;
-      // Only speed depends on this, and an outage shows in the shipping.
-      static_cast<void>(index_.refresh_seldom());
+      router_.refresh_seldom();
     }
     DIO_ASSIGN(bool busy, rollup_feed_.step());
     // A client that is not polled sends nothing, which leaves the server to the rollups.
@@ -186,7 +218,10 @@ class Export {
     rollup_feed_.note_acknowledged();
     if (event_feed_) event_feed_->note_acknowledged();
     DIO_TRY(tick());
-    if (!cancelled_) update_entry();
+    if (cancelled_) return {};
+    update_entry();
+    retention_.step({{{rollups_.client, rollup_feed_.position()},
+                      {events_.client, event_feed_ ? event_feed_->position() : UINT64_MAX}}});
     return {};
   }
 
@@ -207,10 +242,11 @@ class Export {
   // Makes all searchable, and counts it: an index can be deleted, or an ingest pipeline drop documents, with no error.
   Result<> check_stored() {
     if (!index_.checked()) return {};
-    if (live_) static_cast<void>(index_.refresh_seldom());
+    if (live_) router_.refresh_seldom();
     const Progress now = progress();
     for (const auto& [index, taken] :
-         {std::pair{&rollup_index_, now.rollups}, {&index_, event_feed_ ? now.delivered : 0}}) {
+         {std::pair{&rollup_index_, router_.oldest().first_block == 0 ? now.rollups : 0},
+          {&index_, event_feed_ ? now.delivered - std::min(now.delivered, now.expired) : 0}}) {
       if (Result<> refreshed = index->refresh_now(); !refreshed) {
         if (options_.is_cancelled()) return refreshed;
         options_.notify({refreshed.error().context, refreshed.error().cause,
@@ -266,15 +302,18 @@ class Export {
   const ExportOptions& options_;
   Channel& rollups_;  // its client also makes the requests outside the batches
   Channel& events_;   // the same channel, when only rollups are shipped
+  IndexOwner owner_;
+  std::string name_;
+  Router router_;
+  Retention retention_;
   RollupFeed rollup_feed_;
   std::optional<EventFeed> event_feed_;
   TraceIndex index_;
   TraceIndex rollup_index_;
   Watchdog watchdog_;
   CatalogUpdater updater_;
-  IndexOwner owner_;
-  std::string name_;
   bool live_ = false;  // the index of events refreshes each second
+  bool lacks_aliases_ = false;
   bool cancelled_ = false;
   Clock::time_point next_tick_;
 };

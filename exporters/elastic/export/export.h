@@ -19,6 +19,7 @@ struct Progress {
   uint64_t rejected = 0;       // refused permanently; a notice gives the reason
   uint64_t filtered_out = 0;
   uint64_t overwritten = 0;  // by a flight recorder, before they were shipped
+  uint64_t expired = 0;      // the trace's first events, which retention has deleted again
   uint64_t resumed = 0;      // the part of `settled` that a checkpoint spared from being read and sent again
   uint64_t rollups = 0;      // rollup documents known to be stored
   std::string name;
@@ -29,6 +30,8 @@ struct Progress {
   uint64_t backlog() const { return in_trace - settled; }
 };
 
+inline constexpr uint64_t kDefaultRolloverEvents = 100'000'000;
+
 // The callbacks run on the thread that exports.
 struct ExportOptions {
   std::string path;
@@ -38,6 +41,9 @@ struct ExportOptions {
   std::string filter;                      // `keep` as options; one name holds one filter
   Detail detail = Detail::events;  // rollups always go; with only those, Progress counts the events that they sum up
   uint64_t max_rate = 0;           // event documents a second; 0 for no limit
+  bool own_index = false;          // one pair under its name, in place of parts (catalog/parts.h)
+  uint64_t rollover_events = kDefaultRolloverEvents;
+  int64_t retention_ns = 0;                          // 0 for none
   std::function<void(const Progress&)> on_progress;  // several times a second, and at the end
   std::function<bool()> cancelled;                   // asked as often; true abandons the backlog, without an error
 

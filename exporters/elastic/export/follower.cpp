@@ -6,10 +6,15 @@
 
 namespace dio::elastic {
 
-Follower::Follower(TraceReader reader) : reader_(std::move(reader)) { list_blocks(); }
+Follower::Follower(TraceReader reader, bool with_samples) : reader_(std::move(reader)), with_samples_(with_samples) {
+  list_blocks();
+}
 
 Result<> Follower::refresh() {
   if (!recording_) return {};
+  // The router looks back at blocks that had no documents.
+  constexpr uint64_t kBlocksKept = 4096;
+  reader_.forget_before(std::max(std::min(position(), next_number_), kBlocksKept) - kBlocksKept);
   ahead_ = {};
   DIO_TRY(reader_.refresh());
   list_blocks();
@@ -50,6 +55,17 @@ bool Follower::skip(uint64_t events) {
   next_event_ = passed_ = events;
   list_blocks();
   return true;
+}
+
+void Follower::skip_to(uint64_t number, uint64_t events) {
+  next_number_ = next_sample_number_ = number;
+  next_event_ = passed_ = events;
+  list_blocks();
+}
+
+uint64_t Follower::position() const {
+  const uint64_t of_events = caught_up() ? UINT64_MAX : ahead_.front().number;
+  return with_samples_ && has_samples() ? std::min(of_events, samples_ahead().front().number) : of_events;
 }
 
 void Follower::list_blocks() {

@@ -10,9 +10,11 @@ namespace dio::elastic {
 
 class Follower {
  public:
-  explicit Follower(TraceReader reader);
+  // Only `with_samples` does it keep those for next_samples().
+  explicit Follower(TraceReader reader, bool with_samples = true);
 
   const TraceInfo& info() const { return reader_.info(); }
+  const TraceReader& reader() const { return reader_; }
   TraceHealth health() const { return reader_.health(); }
   bool recording() const { return recording_; }  // as of the last refresh
   bool caught_up() const { return ahead_.empty(); }
@@ -30,6 +32,10 @@ class Follower {
   uint64_t sample_block_number() const { return next_sample_number_ - 1; }
   // Passes over the trace's first `events`, before any next(). False, with nothing done, if no block ends there.
   bool skip(uint64_t events);
+  // Passes over all before the block with this number, which `events` come before.
+  void skip_to(uint64_t number, uint64_t events);
+  // All blocks before this one have been handed out.
+  uint64_t position() const;
 
  private:
   std::span<const BlockInfo> samples_ahead() const;
@@ -37,6 +43,7 @@ class Follower {
   void miss(uint64_t events);
 
   TraceReader reader_;
+  bool with_samples_;
   Block block_;
   std::span<const BlockInfo> ahead_;
   bool recording_ = true;

@@ -11,9 +11,15 @@ constexpr std::chrono::seconds kStuck{10};
 
 }  // namespace
 
-RollupFeed::RollupFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, const std::string& name)
-    : options_(options), trace_(trace), client_(client), info_(trace.info()), index_(rollups_index(name)) {
+RollupFeed::RollupFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, Router& router,
+                       const std::string& name)
+    : options_(options), trace_(trace), client_(client), router_(router), info_(trace.info()) {
   info_.name = name;
+}
+
+void RollupFeed::begin_at(const Part& oldest) {
+  trace_.skip_to(oldest.first_block, oldest.events_before);
+  read_.summed = settled_.summed = oldest.events_before;
 }
 
 Result<bool> RollupFeed::step() {
@@ -23,11 +29,14 @@ Result<bool> RollupFeed::step() {
     next_ = 0;
     DIO_TRY(trace_.has_samples() ? read_samples() : read_block());
   }
+  if (next_ == documents_.size()) return fresh;
+  DIO_ASSIGN(const auto index, router_.index_for(Detail::rollups, trace_, block_number_));
+  if (!index) return fresh;
   const size_t first = next_;
   for (; next_ < documents_.size(); ++next_) {
     if (documents_[next_].empty()) continue;
     DIO_ASSIGN(const bool taken,
-               client_.try_submit(index_, rollup_id(info_.id, block_number_, next_), documents_[next_]));
+               client_.try_submit(*index, rollup_id(router_.id(), block_number_, next_), documents_[next_]));
     if (!taken) break;
   }
   return fresh || next_ != first;
@@ -50,7 +59,7 @@ bool RollupFeed::late() const {
 Result<Credit> RollupFeed::credit_in_index() {
   if (!info_.architecture.empty()) return Credit::both_files;
   const auto says = [&](const char* api, std::string_view words) -> Result<bool> {
-    DIO_ASSIGN(const bulk::Response response, client_.request("GET", "/" + index_ + api));
+    DIO_ASSIGN(const bulk::Response response, client_.request("GET", "/" + rollups_index(info_.name) + api));
     return response.ok() && response.body.find(words) != std::string::npos;
   };
   DIO_ASSIGN(const bool mapped, says("/_mapping", "second_file"));

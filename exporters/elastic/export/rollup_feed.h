@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "elastic/export/export.h"
-#include "elastic/export/follower.h"
 #include "elastic/export/rollup.h"
+#include "elastic/export/router.h"
 
 namespace dio::elastic {
 
@@ -21,12 +21,19 @@ class RollupFeed {
     uint64_t filtered_out = 0;
   };
 
-  RollupFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, const std::string& name);
+  RollupFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, Router& router,
+             const std::string& name);
 
+  // Before the first step. What comes before the part was delivered, and has expired.
+  void begin_at(const Part& oldest);
   // Submits the rest of one block at most, and never waits. False if there was nothing to do, or no room.
   Result<bool> step();
   void note_acknowledged();
   bool caught_up() const { return trace_.caught_up() && !trace_.has_samples() && next_ == documents_.size(); }
+  // The first block with a document that is not submitted.
+  uint64_t position() const {
+    return std::min(trace_.position(), next_ == documents_.size() ? UINT64_MAX : block_number_);
+  }
   // Whether the backend is slow to take rollups, so that holding events back may help.
   bool late() const;
   // Of the blocks whose rollups are all settled, as last noted.
@@ -47,8 +54,8 @@ class RollupFeed {
   const ExportOptions& options_;
   Follower& trace_;
   bulk::Client& client_;
+  Router& router_;
   TraceInfo info_;
-  std::string index_;
   std::optional<Credit> credit_;  // unknown until it makes a difference
   uint64_t block_number_ = 0;
   std::vector<std::string> documents_;  // of that block; empty for one that is left out

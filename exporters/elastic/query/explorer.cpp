@@ -66,6 +66,8 @@ std::string what_lacks(const CatalogEntry& entry, uint64_t held, bool growing) {
   if (entry.rollups_only) sentences.emplace_back("The backend has only this trace's rollups, and no events.");
   if (!entry.filter.empty())
     sentences.push_back(fmt::format("It was exported with the filter {}.", printable(entry.filter)));
+  if (entry.expired != 0)
+    sentences.push_back(fmt::format("Retention has deleted its first {}.", format_count(entry.expired, "event")));
   const uint64_t expected = entry.expected();
   const std::string share =
       fmt::format("{} of {}{}", format_count(held), format_count(std::max(expected, held), "event"),
@@ -160,6 +162,7 @@ class BackendExplorer final : public explore::Explorer {
           DIO_ASSIGN(const Extent rollups, measure(searcher, Detail::rollups));
           explore::TraceState state{entry.info, entry.health};
           state.health.events = std::max(events.events, rollups.events);
+          state.health.lost[Loss::overwritten] = std::max(state.health.lost[Loss::overwritten], entry.expired);
           // Rollups begin at whole seconds, so they count only while they hold more.
           const Extent& ahead = rollups.events > events.events ? rollups : events;
           state.set_range(std::min(events.first_ns, ahead.first_ns), std::max(events.last_ns, ahead.last_ns));

@@ -8,7 +8,7 @@
 #include "base/errors.h"
 #include "base/escape.h"
 #include "base/json.h"
-#include "elastic/catalog/names.h"
+#include "elastic/catalog/parts.h"
 #include "elastic/query/samples.h"
 #include "elastic/replies.h"
 #include "formats/json_decoder.h"
@@ -44,6 +44,7 @@ class Fetch {
         index_(events_index(entry.name)),
         range_(range_query(options)),
         info_(entry.info),
+        id_in_parts_(id_in_parts(entry.info.id, entry.name)),
         expected_(entry.expected()),
         done_{.entry = std::move(entry)} {
     if (!info_.filter.empty() && !done_.entry.filter.empty()) info_.filter += ' ';
@@ -122,7 +123,7 @@ class Fetch {
     if (hit["_id"].get(id) != SUCCESS || hit["_source"].get(source) != SUCCESS) return server_.strange_reply();
     const Result<Event> event = decoder_.decode(source);
     if (!event) return bad_document(id, event.error());
-    make_document_id(id_, info_.id, event->sequence);
+    make_document_id(id_, id.starts_with(id_in_parts_) ? id_in_parts_ : info_.id, event->sequence);
     if (id != id_) return bad_document(id, {.context = "its id does not go with this trace and its event.sequence"});
     // This also ends the paging against a server that gives the same page for ever.
     if (event->sequence <= last_sequence_) return bad_document(id, {.context = "it comes out of order"});
@@ -151,11 +152,13 @@ class Fetch {
 
   Result<> flush() { return block_.size() == 0 ? Result<>() : writer_->append(block_.seal(), losses()); }
 
-  // Events that a flight recorder overwrote after they were shipped are not lost to this copy.
+  // Events that a flight recorder overwrote after they were shipped are not lost to this copy. Those that
+  // retention has deleted are.
   Losses losses() const {
     const CatalogEntry& entry = done_.entry;
     Losses lost = entry.health.lost;
     lost[Loss::overwritten] = less(lost[Loss::overwritten], less(held() + entry.filtered_out, entry.health.events));
+    lost[Loss::overwritten] = std::max(lost[Loss::overwritten], entry.expired);
     return lost;
   }
 
@@ -164,6 +167,7 @@ class Fetch {
   std::string index_;
   Json range_;
   TraceInfo info_;
+  std::string id_in_parts_;
   uint64_t expected_;
   Fetched done_;
   JsonDecoder decoder_;

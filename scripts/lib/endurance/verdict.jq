@@ -29,8 +29,15 @@ def flat(figure; name; slack):
   flat(.bpf_kib; "KiB in BPF maps"; 256),
   flat(.threads; "threads"; 0),
   flat(.descriptors - .sockets; "descriptors other than sockets"; 0),
-  # Connections come and go with the backend: four for events, two for rollups, and one for the catalog.
-  (([.samples[].sockets] | max) as $most | check($most <= 7; "sockets: at most \($most)")),
+  # Four for events, two for rollups and one for the catalog come and go. Two more are for metrics.
+  (([.samples[].sockets] | max) as $most | check($most <= 9; "sockets: at most \($most)")),
+  flat(.series; "metric series"; 100),
+  check(all(.samples[] | select(.warm); .series > 0); "every scrape was answered"),
+  flat(.disk_kib; "KiB of the trace and its snapshots"; .keep_bytes / 1024),
+  # The file, a budget of four times its size, and the snapshot that was last asked for.
+  check(([.samples[].disk_kib] | max) <= 6.5 * .keep_bytes / 1024 and .automatic > 4;
+        "automatic snapshots: \(.automatic), within their budget"),
+  check(.parts > 1; "parts in the backend: \(.parts)"),
   check($made - $recorded - $lost | . >= 0 and . <= $skipped;
         "made \($made) = recorded \($recorded) + lost \($lost) + up to \($skipped) in skipped hooks"),
   check($recorded == .last_sequence and $overwritten > 0;

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <utility>
 
-#include "analysis/state/state_model.h"
 #include "analysis/stats/dimensions.h"
+#include "analysis/wait_story.h"
 #include "base/errors.h"
 #include "model/sample_fields.h"
 #include "store/block_builder.h"
@@ -30,12 +30,8 @@ Result<> keep(std::span<const Event* const> events, Block& block) {
 
 // Higher is better, and 0 is no candidate.
 uint64_t rank_of(const Event& event, std::optional<uint64_t> sequence) {
-  if (sequence) return event.sequence == *sequence ? 1 : 0;
-  std::array<Step, 2> steps;
-  steps_of(event, steps);
-  if (!steps[0].on_storage || (event.file != nullptr && is_synthetic(*event.file))) return 0;
-  const uint64_t time_ns = working_time(event);
-  return time_ns - std::min(time_ns, has_waits(event) ? waits_of(event).total(Resource::elsewhere) : 0);
+  if (!sequence) return storage_time(event);
+  return event.sequence == *sequence ? 1 : 0;
 }
 
 Result<> find_call(EventSource& source, std::optional<uint64_t> sequence, Block& kept) {
@@ -172,6 +168,7 @@ Result<Explanation> finish(Explanation story, SampleCursor samples) {
 
 Result<Explanation> explain(EventSource& source, std::optional<uint64_t> sequence) {
   Explanation story;
+  if (!sequence && !source.narrowed() && source.info().trigger_event != 0) sequence = source.info().trigger_event;
   DIO_TRY(find_call(source, sequence, story.kept));
   DIO_TRY(add_other_calls(source.whole(), story));
   DIO_TRY(source.whole().each_sample([&](const Sample& sample) { add_thread_sample(story, sample); }));

@@ -28,7 +28,8 @@ struct Explanation {
   const Event& call() const { return kept.events().front(); }
 };
 
-// Of the event with this number, or else of the slowest selected call on storage. All else is of the whole trace.
+// Of the event with this number, or else of a snapshot's trigger, or else of the slowest selected call on storage.
+// All else is of the whole trace.
 Result<Explanation> explain(EventSource& source, std::optional<uint64_t> sequence);
 // The same without reading the whole trace. A number that it lacks is a refusal.
 Result<Explanation> explain(explore::Explorer& explorer, uint64_t sequence);

@@ -11,6 +11,7 @@
 #include "analysis/findings/call_sites.h"
 #include "analysis/findings/collector.h"
 #include "analysis/wait_output.h"
+#include "analysis/wait_story.h"
 #include "base/errors.h"
 #include "base/text.h"
 
@@ -45,6 +46,8 @@ class Analyzer {
     if (selected) report_.selected.to_ns = event.time_ns;
     report_.span.to_ns = context_.now_ns = event.time_ns;
     if (selected && event.stack_weight != 0) call_sites_.add(event);
+    if (selected && event.has(Event::kUnfinished)) report_.unfinished_ns += storage_time(event);
+    if (event.sequence == report_.info.trigger_event && event.file != nullptr) trigger_path_ = event.file->path;
     const auto& by_action = selected ? for_selected_ : for_unselected_;
     for (Step& step : std::span(steps_).first(steps_of(event, steps_))) {
       step.selected = selected;
@@ -75,7 +78,9 @@ class Analyzer {
       if (finding.id == kTimeSpent && finding.time_ns > report_.largest_cost.time_ns) report_.largest_cost = finding;
       if (!is_explained(finding, all)) (finding.accepted ? report_.accepted : report_.findings).push_back(finding);
     }
-    std::ranges::sort(report_.findings, is_worse);
+    std::ranges::sort(report_.findings, [&](const Finding& one, const Finding& other) {
+      return nearness(one) != nearness(other) ? nearness(one) > nearness(other) : is_worse(one, other);
+    });
     std::ranges::sort(report_.accepted, is_worse);
     report_.stacks = call_sites_.counts();
     report_.runtime_flags = call_sites_.missing_runtime_flags();
@@ -110,6 +115,12 @@ class Analyzer {
     return finding;
   }
 
+  // To a snapshot's trigger.
+  int nearness(const Finding& finding) const {
+    if (std::ranges::count(finding.evidence, report_.info.trigger_event, &EventRef::sequence) != 0) return 2;
+    return !trigger_path_.empty() && (finding.path == trigger_path_ || finding.example == trigger_path_) ? 1 : 0;
+  }
+
   size_t slot_of(uint32_t kind) const { return program_of(kind) % programs_that_sync_.size(); }
 
   // A cost needs no finding of its own if another names most of it, and why.
@@ -141,6 +152,7 @@ class Analyzer {
   std::array<std::vector<Detector*>, kActions> for_selected_;
   std::array<std::vector<Detector*>, kActions> for_unselected_;
   std::bitset<1 << 16> programs_that_sync_;
+  std::string trigger_path_;
   bool saw_any_ = false;
   std::array<Step, 2> steps_;
 };

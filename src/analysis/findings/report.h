@@ -53,7 +53,7 @@ struct Report {
   Interval span;        // of the trace, within --from and --to
   Interval selected;    // from the first selected event to the last
 
-  std::vector<Finding> findings;  // worst first
+  std::vector<Finding> findings;  // worst first, after those on a snapshot's trigger
   std::vector<Finding> accepted;
   Finding largest_cost;                    // of time-spent, also if another finding explains it
   bool has_waits = false;                  // whatever is selected
@@ -65,6 +65,7 @@ struct Report {
   std::vector<ThreadTime> threads;
   uint64_t thread_count = 0;
   uint64_t storage_ns = 0;      // of them all
+  uint64_t unfinished_ns = 0;   // in calls on storage that never returned, which that leaves out
   stats::SampleTotals samples;  // the devices, and the busiest threads
 
   // These three are of the whole trace.
@@ -73,7 +74,7 @@ struct Report {
   uint64_t major_faults = 0;
   uint64_t forgotten = 0;  // records that were evicted for lack of memory
 
-  // Two or three lines: whether data is at risk, what storage cost, and the largest part of that.
+  // A few lines: a snapshot's trigger, whether data is at risk, what storage cost, and the largest part of that.
   std::vector<std::string> verdict() const;
   // Whole sentences on where the threads' time went, if the trace has that.
   std::string time_verdict() const;

@@ -36,10 +36,16 @@ std::string data_verdict(const Report& report) {
 }  // namespace
 
 std::vector<std::string> Report::verdict() const {
-  std::vector<std::string> lines{data_verdict(*this)};
+  std::vector<std::string> lines;
+  if (!info.trigger.empty()) {
+    const std::string event = info.trigger_event != 0 ? fmt::format(" (#{})", info.trigger_event) : "";
+    lines.push_back(fmt::format("Trigger{}: {}", event, info.trigger));
+  }
+  lines.push_back(data_verdict(*this));
   // A thread sleeps between its tries at a lock, outside any call.
   uint64_t cost_ns = storage_ns + samples.all_threads.completion_ns;
   for (const Finding& finding : findings) cost_ns += finding.id == "lock-wait" ? finding.time_ns : 0;
+  cost_ns += unfinished_ns;
   const double share = stats::share_of(cost_ns, elapsed_ns(span.from_ns, span.to_ns));
   const auto costliest = std::ranges::max_element(
       findings, {}, [](const Finding& each) { return each.severity != Severity::info ? each.time_ns : 0; });
@@ -56,7 +62,8 @@ std::vector<std::string> Report::verdict() const {
   time += share > 1 ? fmt::format(", as much as {:.1f} threads for the whole run.", share)
                     : fmt::format(", {} of the run.", format_share(share));
   const bool is_small = share < 0.1 || cost_ns < 10 * kMillisecond;
-  if (gaps.has_every_call && is_small && (!has_warning || is_cpu)) time += " Storage is not the problem.";
+  if (gaps.has_every_call && is_small && (!has_warning || is_cpu) && info.trigger_event == 0)
+    time += " Storage is not the problem.";
   if (is_cpu)
     time += fmt::format(" Threads lost {} waiting {}.", format_duration(costliest->time_ns),
                         reason_of(*costliest->wait).phrase);

@@ -17,12 +17,6 @@ bool may_be_storage(const CallSpec& call) {
          call.category != Category::process;
 }
 
-bool is_stored(const File* one) {
-  using enum FileType;
-  const FileType type = one != nullptr ? one->type : unknown;
-  return type == file || type == unknown || type == dir || type == symlink || type == block;
-}
-
 // The one open that takes a mode and no flags is creat.
 uint64_t open_flags_of(const Event& event) {
   if (const Argument* flags = event.find(Arg::open_flags)) return flags->number;
@@ -40,6 +34,12 @@ void use_second_file(Step& step, Action action) {
 }  // namespace
 
 std::string Step::process_label() const { return fmt::format("{} (pid {})", thread().process_name, thread().pid); }
+
+bool is_stored(const File* one) {
+  using enum FileType;
+  const FileType type = one != nullptr ? one->type : unknown;
+  return type == file || type == unknown || type == dir || type == symlink || type == block;
+}
 
 uint64_t working_time(const Event& event) {
   if (blocks_thread(*event.call)) return event.duration_ns;

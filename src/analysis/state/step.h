@@ -100,6 +100,8 @@ struct Step {
 
 // The part of an event's duration that is known to have gone into its own work, also if it never returned.
 uint64_t working_time(const Event& event);
+// Not a pipe, a socket or a terminal. It may be null.
+bool is_stored(const File* one);
 
 // Returns how many of `steps` it filled.
 size_t steps_of(const Event& event, std::array<Step, 2>& steps);

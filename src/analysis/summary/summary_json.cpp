@@ -16,17 +16,6 @@ Json call_json(const CallSummary& row) {
           {"total_ns", figures.total_ns}};
 }
 
-Json figures_json(const stats::Figures& figures) {
-  return {{"events", figures.count},
-          {"errors", figures.errors},
-          {"reads", figures.reads},
-          {"writes", figures.writes},
-          {"bytes_read", figures.read_bytes},
-          {"bytes_written", figures.written_bytes},
-          {"disk_read_bytes", figures.disk_read_bytes},
-          {"total_ns", figures.total_ns}};
-}
-
 Json identify(const TaskSummary& task) {
   return {{"pid", task.pid},
           {"tid", Json(task.tid).only_if(task.tid != 0)},

@@ -51,6 +51,7 @@ std::string events_of(const Summary& summary) {
 void add_facts(std::string& out, const Summary& summary) {
   const TraceInfo& info = summary.info;
   add_subject(out, info);
+  add_fact(out, "Trigger", printable(info.trigger));
   add_fact(out, "Host", printable(info.kernel.empty() ? info.host : info.host + ", kernel " + info.kernel));
   add_fact(out, "Started", time_of(summary));
   std::string state = state_of(summary.health);

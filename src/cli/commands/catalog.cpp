@@ -65,13 +65,15 @@ std::string as_json(const std::vector<CatalogEntry>& entries) {
 }
 
 Result<int> run_list(const Settings& settings) {
+  DIO_ASSIGN(const elastic::CatalogQuery wanted, read_catalog_query(settings));
   DIO_ASSIGN(bulk::Client client, open_backend(settings));
-  DIO_ASSIGN(auto entries, elastic::Catalog(client, say_notice).list());
+  DIO_ASSIGN(auto entries, elastic::Catalog(client, say_notice).list(wanted));
   std::ranges::sort(entries, {}, [](const CatalogEntry& entry) { return std::tie(entry.info.start_ns, entry.name); });
   if (settings.is_on("json")) {
     DIO_TRY(print(as_json(entries)));
   } else if (entries.empty()) {
-    say(fmt::format("there are no traces at {}", printable(client.address())));
+    const bool narrowed = !wanted.hosts.empty() || wanted.from_ns || wanted.to_ns;
+    say(fmt::format("there are no {}traces at {}", narrowed ? "such " : "", printable(client.address())));
   } else {
     DIO_TRY(print(as_table(entries)));
   }
@@ -81,6 +83,7 @@ Result<int> run_list(const Settings& settings) {
 void say_what_is_missing(const elastic::Fetched& fetched) {
   const CatalogEntry& entry = fetched.entry;
   if (!entry.filter.empty()) say("the trace was exported with the filter " + printable(entry.filter));
+  if (entry.expired != 0) say("retention has deleted its first " + format_count(entry.expired, "event"));
   if (fetched.missing != 0) {
     say(Error{.context = "the copy is partial",
               .cause = describe_missing(fetched),
@@ -170,7 +173,7 @@ Command list_command() {
   return {.name = "list",
           .operands = "--es URL",
           .summary = "List the traces on a backend.",
-          .groups = {{"Output", {{"json", 0, "", "print one JSON document"}}}, backend_options()},
+          .groups = {{"Output", {{"json", 0, "", "print one JSON document"}}}, catalog_options(), backend_options()},
           .max_operands = 0,
           .run = run_list};
 }

@@ -59,7 +59,7 @@ Result<int> run(const Settings& given) {
 Command explain_command() {
   return {.name = "explain",
           .operands = "[FILE | NAME --es URL] [SEQUENCE]",
-          .summary = "Explain why one call was slow; by default, the slowest on storage.",
+          .summary = "Explain why one call was slow; by default, a snapshot's trigger or the slowest on storage.",
           .groups = with_source_options({{"Output", {{"json", 0, "", "print one JSON document"}}}}),
           .max_operands = 2,
           .run = run};

@@ -1,5 +1,4 @@
 // dio-trace record: traces a command, running processes or the machine into a trace file.
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,7 +8,7 @@
 
 #include "base/errors.h"
 #include "base/escape.h"
-#include "capture/secrets.h"
+#include "cli/launch.h"
 #include "cli/options/arguments.h"
 #include "cli/options/backend.h"
 #include "cli/options/recording.h"
@@ -21,28 +20,6 @@
 
 namespace dio::cli {
 namespace {
-
-// A closed standard stream would give its number to a file of the tracer's, and messages would land in that. The
-// command still finds it closed.
-void occupy_closed_streams() {
-  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
-    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);  // which takes the lowest free number
-  }
-}
-
-// Keeps from the command the variables that hold the backend's credentials, and descriptors as in --es-key /dev/fd/3.
-void withhold_credentials(const Settings& settings) {
-  forget_secret_variables();
-  // sudo puts the tracer's whole command line there.
-  if (const char* line = std::getenv("SUDO_COMMAND"))
-    setenv("SUDO_COMMAND", capture::mask_secrets({line})[0].c_str(), 1);
-  for (const char* option : {"es-password-file", "es-api-key-file", "es-key", "config"}) {
-    const std::string path = settings.text(option);
-    if (!path.starts_with("/dev/fd/") && !path.starts_with("/proc/self/fd/")) continue;
-    const auto fd = parse_integer<int>(std::string_view(path).substr(path.rfind('/') + 1));
-    if (fd && *fd > STDERR_FILENO) fcntl(*fd, F_SETFD, FD_CLOEXEC);
-  }
-}
 
 // Of several, one on a file says more than a thread that idles on a pipe or a socket.
 std::string describe_in_flight(std::span<const Event> calls) {
@@ -68,18 +45,30 @@ void show_status(const record::Status& status) {
 
 void say_snapshot(const Result<record::Snapshot>& saved) {
   if (!saved) return say(saved.error());
+  for (const std::string& path : saved->deleted) say(fmt::format("deleted {}, to make room", printable(path)));
   say(fmt::format("saved {} in {}, after {}", format_count(saved->events, "event"), printable(saved->path),
-                  saved->trigger == record::Snapshot::Trigger::signal ? "SIGUSR1" : "a slow call"));
+                  printable(saved->trigger)));
+}
+
+void print_events(TextEncoder& encoder, const live::Tail& tail, const std::atomic<bool>& cancelled) {
+  constexpr size_t kPrintAt = 64 * kKiB;
+  std::string text;
+  for (const Event* event : tail.in_time_order()) {
+    if (cancelled) return;
+    encoder.append(text, *event);
+    if (text.size() >= kPrintAt) say_raw(std::exchange(text, {}));
+  }
+  if (const live::InFlight* in_flight = tail.in_flight()) {
+    for (const Event* call : in_flight->fresh()) encoder.append_in_flight(text, *call, in_flight->age_ns(*call));
+  }
+  if (!text.empty()) say_raw(text);
 }
 
 record::Callbacks make_callbacks(const Settings& settings) {
   record::Callbacks callbacks{.on_suspend = clear_live_line, .on_snapshot = say_snapshot, .on_notice = say_notice};
   if (settings.is_on("print")) {
-    callbacks.on_events = [encoder = std::shared_ptr<TextEncoder>()](const TraceInfo& info, auto events) mutable {
-      if (!encoder) encoder = std::make_shared<TextEncoder>(info);
-      std::string text;
-      for (const Event* event : events) encoder->append(text, *event);
-      say_raw(text);
+    callbacks.on_events = [encoder = TextEncoder({})](const live::Tail& tail, const auto& cancelled) mutable {
+      print_events(encoder, tail, cancelled);
     };
   } else if (!settings.is_on("quiet")) {
     callbacks.on_status = show_status;
@@ -173,6 +162,7 @@ Result<int> run(const Settings& settings) {
       return say_cannot_run(runnable.error());
   }
   DIO_ASSIGN(const auto session, record::Session::attach(plan, make_callbacks(settings)));
+  if (plan.metrics && !quiet) say("serving " + session->metrics_url());
   const bool shared =
       !quiet && plan.saves_trace && record::shares_filesystem(plan.output.path, plan.capture.filter.paths);
   if (shared) say_shared_filesystem(plan.output.path);

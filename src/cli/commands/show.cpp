@@ -1,7 +1,11 @@
 // dio-trace show: a trace's events, in order of entry time.
+#include <thread>
+
+#include "analysis/live/tail.h"
 #include "base/errors.h"
 #include "base/units.h"
 #include "cli/options/arguments.h"
+#include "cli/options/filters.h"
 #include "cli/options/source.h"
 #include "cli/output/console.h"
 #include "cli/output/unmatched.h"
@@ -14,10 +18,11 @@
 namespace dio::cli {
 namespace {
 
+constexpr size_t kPrintAt = 64 * kKiB;
+
 // Prints `out`, which may hold a heading, and then each event, followed by `separator`.
 template <class Encoder>
 Result<> print_events(EventSource& source, Encoder&& encoder, std::string out = {}, std::string_view separator = {}) {
-  constexpr size_t kPrintAt = 64 * kKiB;
   Result<> printed;
   DIO_TRY(source.each_in_time_order([&](const Event& event) {
     encoder.append(out, event);
@@ -61,9 +66,59 @@ Result<> print_as(std::string_view format, EventSource& source, bool with_stacks
   return print(encoder.closing());
 }
 
+// What the file holds, in order of time, and then what comes, until the recording is over.
+template <class Encoder>
+Result<> follow(const Settings& settings, live::Tail& tail, Encoder encoder, std::string out = {},
+                std::string_view separator = {}) {
+  constexpr size_t kBlocksInOrder = 16;
+  DIO_ASSIGN(const Filter filter, read_reading_filter(settings, tail.reader().info(), tail.reader().blocks()));
+  Result<> printed;
+  const auto show = [&](const Event& event) {
+    if (!filter.matches(event)) return true;
+    encoder.append(out, event);
+    out += separator;
+    if (out.size() >= kPrintAt) printed = print(std::exchange(out, {}));
+    return printed.ok();
+  };
+  DIO_TRY(tail.reader().each_in_time_order(show));
+  tail.skip();
+  for (TextEncoder lines(tail.reader().info()); printed;) {
+    DIO_TRY(tail.advance(kBlocksInOrder));
+    std::ignore = std::ranges::all_of(tail.in_time_order(), [&](const Event* event) { return show(*event); });
+    DIO_TRY(printed);
+    DIO_TRY(print(std::exchange(out, {})));
+    const live::InFlight* in_flight = tail.in_flight();
+    if (in_flight == nullptr) continue;
+    if (!tail.reader().health().recording) break;
+    for (const Event* call : in_flight->fresh()) {
+      if (filter.matches(*call)) lines.append_in_flight(out, *call, in_flight->age_ns(*call));
+    }
+    // In another format it would pass for an event, and the call would count twice.
+    if (!std::same_as<Encoder, TextEncoder> && !out.empty()) say_raw(std::exchange(out, {}));
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  return printed;
+}
+
+Result<int> run_following(const Settings& settings, std::string_view format) {
+  if (format == "chrome" || settings.is_on("samples") || is_name(settings, settings.trace_path()))
+    return settings.error("follow", "only the events of a trace file can be followed, as text, json or csv",
+                          "remove it");
+  DIO_ASSIGN(TraceReader reader, TraceReader::open(settings.trace_path()));
+  const TraceInfo info = reader.info();
+  live::Tail tail(std::move(reader));
+  DIO_TRY(format == "text"   ? follow(settings, tail, TextEncoder(info, settings.is_on("stack-trace")))
+          : format == "json" ? follow(settings, tail, JsonEncoder(info), "", "\n")
+                             : follow(settings, tail, CsvEncoder(info), CsvEncoder::heading()));
+  if (tail.missed() != 0) say(format_count(tail.missed(), "event") + " overwritten before they were printed");
+  warn_of_gaps(tail.reader().health());
+  return 0;
+}
+
 Result<int> run(const Settings& settings) {
   const std::vector<std::string> formats{"text", "json", "csv", "chrome"};
   DIO_ASSIGN(const size_t format, settings.choice("format", "a format", formats));
+  if (settings.is_on("follow")) return run_following(settings, formats[format]);
   DIO_ASSIGN(const auto source, open_source(settings));
   DIO_TRY(settings.is_on("samples") ? print_samples_as(formats[format], *source)
                                     : print_as(formats[format], *source, settings.is_on("stack-trace")));
@@ -84,6 +139,7 @@ Command show_command() {
                 {{"format", 0, "FORMAT",
                   "text (the default), json with one document a line, csv for a spreadsheet, or chrome for Perfetto"},
                  {"stack-trace", 'k', "", "in text, print the stack under each call that has one"},
+                 {"follow", 0, "", "go on printing while the trace is recorded, also the calls that are stuck"},
                  {"samples", 0, "", "print the samples of devices and of threads' times in place of events"}}}})),
           .run = run};
 }

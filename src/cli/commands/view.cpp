@@ -69,6 +69,7 @@ Command view_command() {
                       {{"port", 0, "N", "listen on this port of 127.0.0.1 (default: any free one)"},
                        {"headless", 0, "", "only print the address, and open no browser"}}},
                      finding_options(),
+                     catalog_options(),
                      backend_options()},
           .max_operands = kMaxTraces,
           .run = run};

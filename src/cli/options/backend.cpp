@@ -7,10 +7,12 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "base/clock.h"
 #include "base/environment.h"
 #include "base/errors.h"
 #include "base/escape.h"
 #include "base/fd.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/options/arguments.h"
 #include "cli/options/filters.h"
@@ -165,10 +167,44 @@ Result<bulk::Options> read_server(const Settings& settings, std::string_view url
   return options;
 }
 
+OptionGroup catalog_options() {
+  return {"Which traces on the backend",
+          {{"host", 0, "NAME", "only those recorded on this host, or on one that matches this pattern", true},
+           {"since", 0, "TIME", "only those that were recording at or after this: 2h ago, 14:30 or 2026-01-02T03:04Z"},
+           {"until", 0, "TIME", "only those that began before this"}}};
+}
+
+Result<elastic::CatalogQuery> read_catalog_query(const Settings& settings) {
+  elastic::CatalogQuery query{.hosts = settings.list("host")};
+  for (const auto& [option, time_ns] : {std::pair("since", &query.from_ns), {"until", &query.to_ns}}) {
+    if (!settings.has(option)) continue;
+    const std::string given = to_lower(trim(settings.text(option)));
+    const int64_t now_ns = wall_ns();
+    // A time of day is the last such one.
+    for (const int64_t instant : parse_typed_time(trim(settings.text(option)), now_ns)) {
+      if (!*time_ns || instant <= now_ns) *time_ns = instant;
+    }
+    const size_t start = given.starts_with('-') ? 1 : 0;
+    if (const auto age = parse_duration(trim(std::string_view(given).substr(start, given.find("ago") - start))))
+      *time_ns = now_ns - *age;
+    if (!*time_ns)
+      return settings.invalid(option, "a time",
+                              "give an age such as 2h, a local time such as '2026-01-02 03:04', or one with its zone");
+  }
+  if (query.to_ns && query.from_ns >= query.to_ns)
+    return settings.error("until", "the time range is empty", "give --until a later time than --since");
+  return query;
+}
+
 OptionGroup export_options() {
-  return {"Export",
-          {{"es-detail", 0, "LEVEL", "events (the default) exports events and rollups; rollups exports only rollups"},
-           {"es-max-rate", 0, "N", "send at most this many events a second (default 0, for no limit)"}}};
+  return {
+      "Export",
+      {{"es-detail", 0, "LEVEL", "events (the default) exports events and rollups; rollups exports only rollups"},
+       {"es-max-rate", 0, "N", "send at most this many events a second (default 0, for no limit)"},
+       {"es-rollover", 0, "N", "begin new indexes after this many events (default 100000000)"},
+       {"es-retention", 0, "TIME", "delete the trace's events from the backend once they are this old, such as 30d"},
+       {"es-own-index", 0, "",
+        "give the trace one pair of indexes under its name, which it does not share or roll over"}}};
 }
 
 Result<elastic::ExportOptions> read_export_options(const Settings& settings, elastic::ExportOptions options) {
@@ -178,6 +214,16 @@ Result<elastic::ExportOptions> read_export_options(const Settings& settings, ela
   const auto rate = parse_integer<uint32_t>(settings.text("es-max-rate", "0"));
   if (!rate) return settings.invalid("es-max-rate", "a rate", "give a whole number of events a second, such as 5000");
   options.max_rate = *rate;
+  // Lucene's limit, less a block.
+  constexpr uint32_t kMaxRollover = 2'000'000'000;
+  const auto rollover = parse_integer<uint32_t>(settings.text("es-rollover", std::to_string(options.rollover_events)));
+  if (!rollover || *rollover == 0 || *rollover > kMaxRollover)
+    return settings.invalid("es-rollover", "a number of events", fmt::format("give one from 1 to {}", kMaxRollover));
+  options.rollover_events = *rollover;
+  DIO_ASSIGN(options.retention_ns, settings.duration("es-retention"));
+  options.own_index = settings.is_on("es-own-index");
+  if (options.own_index && settings.has("es-rollover"))
+    return settings.error("es-rollover", "a trace with --es-own-index does not roll over", "remove one of the two");
   return options;
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "dio/bulk.h"
+#include "elastic/catalog/catalog.h"
 #include "elastic/export/export.h"
 
 namespace dio::cli {
@@ -15,6 +16,9 @@ Result<bulk::Client> open_backend(const Settings& settings);
 OptionGroup access_options();
 // `url_option` is blamed for a bad URL.
 Result<bulk::Options> read_server(const Settings& settings, std::string_view url_option, std::vector<std::string> urls);
+
+OptionGroup catalog_options();
+Result<elastic::CatalogQuery> read_catalog_query(const Settings& settings);
 
 OptionGroup export_options();
 // `options` comes with its path, name and filter.

@@ -14,6 +14,8 @@
 #include "cli/options/arguments.h"
 #include "cli/options/backend.h"
 #include "cli/options/filters.h"
+#include "cli/options/findings.h"
+#include "record/metrics_server.h"
 #include "store/user_files.h"
 
 namespace dio::cli {
@@ -48,18 +50,6 @@ Result<std::vector<uint32_t>> read_running(const Settings& settings, std::string
     DIO_TRY(check(static_cast<pid_t>(id)));
   }
   return ids;
-}
-
-OptionGroup target_options() {
-  return {"Targets, which can be combined",
-          {
-              {"pid", 'p', "PIDS", "running processes, with their threads and descendants", true},
-              {"tid", 0, "TIDS", "single running threads", true},
-              {"comm", 0, "NAME", "every process with this name, now or later, with its descendants", true},
-              {"cgroup", 0, "PATH", "every process in this cgroup or below it", true},
-              {"container", 0, "ID", "every process in this container; a prefix of the id is enough", true},
-              {"all", 'a', "", "the whole machine"},
-          }};
 }
 
 Result<capture::Targets> read_targets(const Settings& settings) {
@@ -125,9 +115,18 @@ Result<std::vector<int>> read_consumer_cpus(const Settings& settings, const std:
   return cpus;
 }
 
+bool is_turned_off(const Settings& settings, std::string_view option) {
+  return settings.text(option) == "false" || std::ranges::count(settings.undone, option) != 0;
+}
+
+Error needs_trace_file(const Settings& settings, std::string_view option) {
+  return settings.error(option, "this needs a trace file, and the output is /dev/null",
+                        "name a file with -o; --keep SIZE bounds it");
+}
+
 Result<capture::Options> read_capture(const Settings& settings) {
   capture::Options options{.direct_loads = !settings.is_on("probe-reads")};
-  options.waits = settings.text("waits") != "false" && std::ranges::count(settings.undone, "waits") == 0;
+  options.waits = !is_turned_off(settings, "waits");
   options.neighbours = settings.is_on("neighbours");
   if (options.neighbours && !options.waits)
     return settings.error("neighbours", "devices are not recorded with --no-waits", "remove one of the two");
@@ -142,11 +141,26 @@ Result<capture::Options> read_capture(const Settings& settings) {
   DIO_ASSIGN(const std::vector<int> online, capture::online_cpus());
   DIO_TRY(settings.blame("buffer", capture::lay_out_rings(online, options.buffer_bytes)));
   DIO_ASSIGN(options.consumer_cpus, settings.blame("consumer-cpus", read_consumer_cpus(settings, online)));
-  DIO_ASSIGN(options.alarm_latency_ns, settings.duration("snapshot-on"));
-  if (settings.has("snapshot-on") && !settings.has("keep")) {
-    return settings.error("snapshot-on", "only a flight recorder saves snapshots", "add --keep SIZE");
-  }
   return options;
+}
+
+Result<> add_triggers(const Settings& settings, record::Plan& plan) {
+  for (const char* option : {"snapshot-on", "snapshot-errors"}) {
+    if (!settings.has(option) || settings.text(option) == "false") continue;
+    if (!settings.has("keep"))
+      return settings.error(option, "only a flight recorder saves snapshots", "add --keep SIZE");
+    if (!plan.saves_trace) return needs_trace_file(settings, option);
+  }
+  DIO_ASSIGN(plan.triggers.slow_ns, settings.duration("snapshot-on"));
+  DIO_ASSIGN(const size_t calls, settings.choice("snapshot-calls", "a set of calls", {"storage", "all"}));
+  plan.triggers.all_calls = calls == 1;
+  plan.triggers.errors =
+      settings.is_on("snapshot-errors") || (settings.has("snapshot-on") && !is_turned_off(settings, "snapshot-errors"));
+  DIO_ASSIGN(plan.report, read_report_options(settings));
+  plan.report.filter.clear();
+  DIO_ASSIGN(plan.snapshot_budget, settings.size("snapshot-budget"));
+  if (!settings.has("snapshot-budget") || plan.snapshot_budget >= plan.output.keep) return {};
+  return settings.error("snapshot-budget", "not even one snapshot would fit", "give at least the size of --keep");
 }
 
 Result<> add_policy(const Settings& settings, record::Plan& plan) {
@@ -170,6 +184,18 @@ Result<capture::User> user_to_guard() {
 
 }  // namespace
 
+OptionGroup target_options() {
+  return {"Targets, which can be combined",
+          {
+              {"pid", 'p', "PIDS", "running processes, with their threads and descendants", true},
+              {"tid", 0, "TIDS", "single running threads", true},
+              {"comm", 0, "NAME", "every process with this name, now or later, with its descendants", true},
+              {"cgroup", 0, "PATH", "every process in this cgroup or below it", true},
+              {"container", 0, "ID", "every process in this container; a prefix of the id is enough", true},
+              {"all", 'a', "", "the whole machine"},
+          }};
+}
+
 std::vector<OptionGroup> record_options() {
   return {
       {"The command",
@@ -190,8 +216,6 @@ std::vector<OptionGroup> record_options() {
            {"max-size", 0, "SIZE", "stop recording when the file is this large"},
            {"min-free", 0, "SIZE",
             "stop recording when its filesystem has only this much free (default 5%, at most 128MiB)"},
-           {"keep", 0, "SIZE", "run as a flight recorder: keep only the newest SIZE, and save a snapshot on SIGUSR1"},
-           {"snapshot-on", 0, "TIME", "with --keep, also save a snapshot when a call takes this long"},
            {"content", 0, "hash|BYTES",
             "record a hash of the first 4096 bytes of each read and write, or the first BYTES themselves"},
            {"waits", 0, "",
@@ -204,11 +228,23 @@ std::vector<OptionGroup> record_options() {
             "also name the untraced processes that use the same devices, which watches the whole machine"},
            {"show-secrets", 0, "", "do not mask what looks like a password or token in command lines"},
        }},
+      {"The flight recorder",
+       {
+           {"keep", 0, "SIZE", "run as a flight recorder: keep only the newest SIZE, and save a snapshot on SIGUSR1"},
+           {"snapshot-on", 0, "TIME",
+            "also save one when a call on storage takes this long or is stuck for this long, and on an error finding"},
+           {"snapshot-calls", 0, "storage|all", "all also counts calls that wait for a pipe, a socket or a terminal"},
+           {"snapshot-errors", 0, "", "save one on an error finding (the default with --snapshot-on)"},
+           {"accept", 0, "ID[:PATH]", "save none for this finding, on any file or on this file, tree or pattern", true},
+           {"snapshot-budget", 0, "SIZE",
+            "delete the oldest automatic snapshots beyond this size (default: 4 times --keep)"},
+       }},
       backend_options(),
       export_options(),
       {"The tracer",
        {
            {"print", 0, "", "also print each event on standard error as it is recorded"},
+           {"metrics", 0, "[HOST:]PORT", "serve Prometheus metrics, on 127.0.0.1 unless a host is given"},
            {"quiet", 'q', "", "print only errors and losses"},
            {"buffer", 0, "SIZE", "memory for all ring buffers together (default 16MiB a CPU, at most 256MiB)"},
            {"consumer-cpus", 0, "LIST", "run the threads that drain the rings on these CPUs, such as 0,2-3"},
@@ -222,10 +258,12 @@ Result<record::Plan> read_plan(const Settings& settings) {
   DIO_ASSIGN(plan.capture, read_capture(settings));
   DIO_ASSIGN(plan.output, read_output(settings));
   plan.saves_trace = !is_null_device(plan.output.path);
-  for (const char* option : {"es", "snapshot-on"}) {
-    if (plan.saves_trace || !settings.has(option)) continue;
-    return settings.error(option, "this needs a trace file, and the output is /dev/null",
-                          "name a file with -o; --keep SIZE bounds it");
+  if (settings.has("es") && !plan.saves_trace) return needs_trace_file(settings, "es");
+  DIO_TRY(add_triggers(settings, plan));
+  if (settings.has("metrics")) {
+    plan.metrics = record::parse_listen_address(settings.text("metrics"));
+    if (!plan.metrics)
+      return settings.invalid("metrics", "an address", "give a port such as 9464, or HOST:PORT such as 0.0.0.0:9464");
   }
   DIO_ASSIGN(plan.duration_ns, settings.duration("duration"));
   if (settings.has("guard")) DIO_TRY(add_policy(settings, plan));

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "base/escape.h"
+#include "base/units.h"
 #include "cli/output/console.h"
 #include "store/destination.h"
 

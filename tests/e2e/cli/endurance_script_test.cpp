@@ -33,11 +33,12 @@ TEST_F(EnduranceScript, ItsLoadCountsEveryEventThatItCauses) {
 TEST_F(EnduranceScript, ItsVerdictFailsForEachFault) {
   DIO_NEEDS(installed("jq"), "jq");
   const std::string sound = R"({
-    status: 0, restarts: 2, snapshots: 2, doubled: 0, last_sequence: 98, file_bytes: 10, keep_bytes: 10,
+    status: 0, restarts: 2, snapshots: 2, doubled: 0, last_sequence: 98, file_bytes: 1024, keep_bytes: 1024,
+    automatic: 9, parts: 2,
     made: {read: 50, write: 50}, stored: {read: 45, write: 48}, export: {delivered: 93, overwritten: 5},
     summary: {complete: true, events: 8, lost: 92, lost_by_cause: {overwritten: 90, ring_full: 2}},
     samples: [range(12) | {seconds: ., warm: (. > 2), memory_kib: ([., 3] | min * 9000), bpf_kib: 100, threads: 5,
-                           descriptors: (30 + . % 3), sockets: (. % 3)}]})";
+                           descriptors: (30 + . % 3), sockets: (. % 3), series: 500, disk_kib: 3}]})";
   const auto failures = [&](const std::string& fault) {
     put_file(folder / "facts", run({"jq", "-n", sound + " | " + fault}).out);
     const Finished judged = run({"jq", "-r", "-f", source_path("scripts/lib/endurance/verdict.jq"), folder / "facts"});
@@ -52,15 +53,21 @@ TEST_F(EnduranceScript, ItsVerdictFailsForEachFault) {
                          {".samples[] |= (.bpf_kib += .seconds * 50)", "BPF maps"},
                          {".samples[9:][].threads += 1", "threads"},
                          {".samples[9:][].descriptors += 1", "descriptors"},
-                         {".samples[5].sockets = 8", "sockets: at most 8"},
+                         {".samples[5].sockets = 10", "sockets: at most 10"},
+                         {".samples[9:][].series += 101", "metric series"},
+                         {".samples[7].series = 0", "every scrape"},
+                         {".samples[9:][].disk_kib += 2", "its snapshots"},
+                         {".samples[7].disk_kib = 7", "budget"},
+                         {".automatic = 0", "automatic snapshots: 0"},
+                         {".parts = 1", "parts"},
                          {".made.read += 1", "made 101"},
                          {".made.read -= 1", "made 99"},
                          {".last_sequence += 1", "numbered 99"},
-                         {".file_bytes += 1", "11 bytes"},
+                         {".file_bytes += 1", "1025 bytes"},
                          {".stored.read -= 1", "in the backend 92"},
                          {".doubled = 1", "twice"},
                          {".stored = {read: 51, write: 42}", R"(than made: ["read"])"},
-                         {".snapshots = 1", "snapshots"}};
+                         {".snapshots = 1", "whole snapshots"}};
   for (const auto& [fault, words] : faults)
     EXPECT_THAT(failures(fault), ElementsAre(AllOf(testing::StartsWith("FAILED"), HasSubstr(words)))) << fault;
 }

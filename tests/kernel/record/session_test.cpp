@@ -49,8 +49,8 @@ class Record : public KernelTest {
 
 TEST_F(Record, SavesACommandsTraceAndHandsOverItsEvents) {
   std::vector<uint64_t> sizes;
-  const auto on_events = [&](const TraceInfo&, std::span<const Event* const> events) {
-    for (const Event* event : events) sizes.push_back(event->bytes());
+  const auto on_events = [&](const live::Tail& tail, const auto&) {
+    for (const Event* event : tail.in_time_order()) sizes.push_back(event->bytes());
   };
   const auto session = must(Session::attach(plan_for("echo 1234 >out; exit 7"), {.on_events = on_events}));
   const Outcome outcome = run_to_end(*session);
@@ -68,7 +68,7 @@ TEST_F(Record, SavesACommandsTraceAndHandsOverItsEvents) {
 TEST_F(Record, ReportsStatusAndSnapshotsUntilItsCallerStops) {
   record::Plan plan = plan_for("echo 1234 >out; while [ -e out ]; do sleep 0.05; done");
   plan.output.keep = kMiB;
-  plan.capture.alarm_latency_ns = 1;
+  plan.triggers.slow_ns = 1;
   uint64_t events = 0;
   std::vector<Result<record::Snapshot>> snapshots;
   const auto session = must(Session::attach(

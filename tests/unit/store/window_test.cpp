@@ -74,7 +74,7 @@ TEST_F(Window, OfASnapshotIsUnbrokenWhileTheRecorderGoesOn) {
   flush(cpus[0]);
   store::Window window = writer.pin(time_of(end - 1));
   auto laps = std::async(std::launch::async, [&] { record(300'000); });
-  must(store::save_snapshot(std::move(window), {.path = folder / "snapshot"}, ""));
+  must(store::save_snapshot(std::move(window), {.output = {.path = folder / "snapshot"}}));
   laps.get();
   expect_unbroken(must(TraceReader::open(folder / "snapshot")), end);
 }

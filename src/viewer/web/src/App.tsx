@@ -13,10 +13,11 @@ import { Files } from "./pages/Files";
 import { Flame } from "./pages/Flame";
 import { Overview } from "./pages/Overview";
 import { Timeline } from "./pages/Timeline";
+import { Traces } from "./pages/Traces";
 import { Uring } from "./pages/Uring";
 import { Gaps } from "./parts/Facts";
 import { FilterBar } from "./parts/FilterBar";
-import { Notice, Panel } from "./parts/Panel";
+import { Panel } from "./parts/Panel";
 import { Staleness } from "./parts/Staleness";
 import { useTrace } from "./questions";
 import { useDark } from "./theme";
@@ -63,7 +64,7 @@ function Bar({ address, list, name, dark, growing }: BarProps): JSX.Element {
             key={page.name}
             href={hrefOf(address, page.name)}
             title={`Key ${index + 1}`}
-            aria-current={page === pageOf(address) ? "page" : undefined}
+            aria-current={page === pageOf(address) && address.page !== "traces" ? "page" : undefined}
           >
             {page.title}
           </a>
@@ -92,6 +93,7 @@ function Bar({ address, list, name, dark, growing }: BarProps): JSX.Element {
       ) : (
         <span class="note">{visible(name ?? "")}</span>
       )}
+      {list?.remote && <a href={address.with({}, "traces")}>Find a trace</a>}
       <a class="theme" href={address.with({ theme: dark ? "light" : "dark" })}>
         {dark ? "Light" : "Dark"}
       </a>
@@ -129,6 +131,8 @@ export function App(): JSX.Element {
   }, [address, name]);
 
   const body = (): ComponentChildren => {
+    if (list.data && (name === undefined || address.page === "traces"))
+      return <main><Traces address={address} list={list.data} /></main>;
     if (list.data && trace.data) {
       const view = {
         address,
@@ -144,12 +148,6 @@ export function App(): JSX.Element {
         </ViewContext.Provider>
       );
     }
-    if (list.data && name === undefined)
-      return (
-        <main>
-          <Notice title="Traces">This backend has no traces. Ship one with dio-trace export.</Notice>
-        </main>
-      );
     return (
       <main>
         {list.data ? <Panel title={visible(name ?? "")} answer={trace} /> : <Panel title="Traces" answer={list} />}

@@ -233,7 +233,7 @@ export interface Trace extends Range {
 
 export interface TraceList {
   remote: boolean;
-  traces: { name: string; host?: string; start?: string; events: number; newer?: string }[];
+  traces: { name: string; host?: string; start?: string; end?: string; events: number; newer?: string }[];
 }
 
 export interface Frame {
