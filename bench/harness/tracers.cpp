@@ -34,6 +34,17 @@ Words without_waits(const Run& run, const Words& traced) { return record(run, {"
 
 Words without_stacks(const Run& run, const Words& traced) { return record(run, {"--stacks", "off"}, traced); }
 
+Words always_on(const Run& run, const Words& traced) {
+  return record(run, {"--keep", "256MiB", "--snapshot-on", "1h", "--metrics", "0"}, traced);
+}
+
+// It computes every view, where the screen has one.
+Words under_top(const Run& run, const Words& traced) {
+  Words command = {run.setup.dio_trace, "top", "--json", "--top", "1", "--"};
+  command.insert(command.end(), traced.begin(), traced.end());
+  return command;
+}
+
 Words to_backend(const Run& run, const Words& traced) {
   return record(run, {"--es", run.setup.backend, "--name", shipped_name(run)}, traced);
 }
@@ -68,6 +79,8 @@ constexpr std::array kTracers = {
     Tracer{.name = "dio-trace-es", .command = to_backend, .count = count_trace, .ships = true},
     Tracer{.name = "dio-no-waits", .command = without_waits, .count = count_trace, .usual = false},
     Tracer{.name = "dio-no-stacks", .command = without_stacks, .count = count_trace, .usual = false},
+    Tracer{.name = "dio-always-on", .command = always_on, .count = count_trace, .usual = false},
+    Tracer{.name = "dio-top", .command = under_top, .usual = false},
     Tracer{.name = "dio-guard", .command = guarded, .count = count_trace, .usual = false},
     Tracer{.name = "dio-guard-only", .command = only_guarded, .usual = false},
     Tracer{.name = "floor", .command = under_floor},

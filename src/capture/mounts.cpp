@@ -1,5 +1,7 @@
 #include "capture/mounts.h"
 
+#include <algorithm>
+
 #include "base/fd.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -28,7 +30,10 @@ std::vector<Mount> read_mounts() {
   for (const std::string_view line : split(table ? std::string_view(*table) : "", '\n')) {
     const auto fields = split(line, ' ');
     const auto device = fields.size() >= 5 ? Device::parse(fields[2]) : std::nullopt;
-    if (device) mounts.push_back({parse_integer<uint64_t>(fields[0]).value_or(0), *device, unescape_path(fields[4])});
+    const auto dash = std::ranges::find(fields, "-");
+    if (!device || fields.end() - dash < 2) continue;
+    mounts.push_back(
+        {parse_integer<uint64_t>(fields[0]).value_or(0), *device, unescape_path(fields[4]), std::string(dash[1])});
   }
   return mounts;
 }

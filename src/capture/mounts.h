@@ -11,6 +11,7 @@ struct Mount {
   uint64_t id = 0;
   Device device;
   std::string path;
+  std::string filesystem;
 };
 
 // Empty if /proc is not there.

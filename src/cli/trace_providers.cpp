@@ -46,7 +46,7 @@ class BackendProvider final : public viewer::TraceProvider {
     });
     std::vector<TraceListing> listings(entries.size());
     std::ranges::transform(entries, listings.begin(), [](const elastic::CatalogEntry& entry) {
-      return TraceListing{entry.name, entry.info.host, entry.info.start_ns, entry.end_ns(), entry.delivered};
+      return TraceListing{entry.name, entry.info.host, entry.info.start_ns, entry.end_ns(), entry.held()};
     });
     std::ranges::sort(listings, {}, [&](const TraceListing& listing) {
       return std::tuple(std::ranges::find(named_, listing.name), -listing.start_ns, std::string_view(listing.name));

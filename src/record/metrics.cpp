@@ -21,7 +21,7 @@ std::string_view Metrics::mount_of(const File& file) const {
   if (!is_stored(&file) || is_synthetic(file)) return {};
   if (file.type == FileType::unknown) {
     const capture::Mount* mount = file.path.empty() ? nullptr : capture::mount_holding(mounts_, file.path);
-    return mount != nullptr ? std::string_view(mount->path) : "";
+    return mount != nullptr && !is_synthetic({.filesystem = mount->filesystem}) ? std::string_view(mount->path) : "";
   }
   const auto found = mounts_by_device_.find({file.device_major, file.device_minor});
   return found != mounts_by_device_.end() ? found->second : file.filesystem;

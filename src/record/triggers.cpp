@@ -77,10 +77,16 @@ void Triggers::see(const Finding& finding, int64_t now_ns) {
 std::optional<Trigger> Triggers::take_due(int64_t now_ns, bool last_chance) {
   const std::scoped_lock lock(mutex_);
   if (!pending_) return std::nullopt;
+  // A snapshot without its trigger would only push out one that has it.
+  if (bytes_ - pending_->bytes > keep_ / 4 * 3) {
+    pending_.reset();
+    return std::nullopt;
+  }
   const int64_t since_ns = saved_ns_ ? now_ns - *saved_ns_ : INT64_MAX;
   const bool is_settled = now_ns >= std::min(pending_->last_ns + kAfterNs, pending_->first_ns + kMaxWaitNs);
   const bool is_about_to_go = bytes_ - pending_->bytes > keep_ / 3;
-  if (!last_chance && !(is_settled && since_ns >= interval_ns_) && !(is_about_to_go && since_ns >= kMinIntervalNs))
+  if (!last_chance && !(is_settled && since_ns >= interval_ns_) &&
+      !(is_about_to_go && (since_ns >= kMinIntervalNs || interval_ns_ <= 2 * kMinIntervalNs)))
     return std::nullopt;
   const bool goes_on = saved_ns_ && pending_->first_ns - *saved_ns_ < interval_ns_;
   interval_ns_ = goes_on ? std::min(2 * interval_ns_, kMaxIntervalNs) : kMinIntervalNs;

@@ -10,6 +10,7 @@ dio_test(cli_exactly_once SOURCES cli/exactly_once_test.cpp USES dio_cli_fixture
 dio_test(cli_catalog SOURCES cli/catalog_test.cpp cli/fetch_test.cpp cli/resume_test.cpp cli/panels_test.cpp
                              cli/format_1_test.cpp
          USES dio_cli_fixture dio_elastic dio_servers dio_traces)
+dio_test(cli_parts SOURCES cli/parts_test.cpp USES dio_cli_fixture dio_elastic dio_servers dio_traces)
 dio_test(elastic_backend SOURCES elastic/*.cpp USES dio_elastic dio_formats dio_servers dio_traces simdjson::simdjson)
 dio_test(packaging_installed SOURCES packaging/*.cpp USES dio_cli_fixture dio_servers NEEDS installable)
 

@@ -10,6 +10,7 @@ dio_test(docs USES dio_analysis dio_cli_fixture dio_elastic dio_formats dio_guar
 dio_test(elastic USES dio_elastic dio_servers dio_traces)
 dio_test(formats USES dio_formats dio_traces simdjson::simdjson)
 dio_test(guard_policy SOURCES guard/*.cpp USES dio_cli_fixture dio_guard)
+dio_test(live USES dio_record dio_traces)
 dio_test(model USES dio_store)
 dio_test(packaging USES dio_cli_fixture)
 dio_test(samples USES dio_tracing NEEDS dio-trace)

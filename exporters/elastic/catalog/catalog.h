@@ -47,7 +47,7 @@ struct CatalogEntry {
   uint64_t rejected = 0;
   uint64_t filtered_out = 0;
   uint64_t overwritten = 0;
-  uint64_t expired = 0;  // the trace's first events, whose parts retention has deleted
+  uint64_t expired = 0;  // the first of those delivered, whose parts retention has deleted
 
   uint64_t retention_ns = 0;  // 0 for none
 
@@ -63,6 +63,7 @@ struct CatalogEntry {
   int64_t expires_ns() const;
   // How far it has been recorded.
   int64_t end_ns() const { return info.end_ns != 0 ? info.end_ns : updated_ns; }
+  uint64_t held() const { return delivered - std::min(delivered, expired); }
   // How many events the index holds once all are shipped.
   uint64_t expected() const;
 };

@@ -54,14 +54,37 @@ bool read_part(simdjson::simdjson_result<simdjson::dom::element> alias, IndexOwn
          read("first_ns", part.first_ns) && read("until_events", part.until_events) && read("until_ns", part.until_ns);
 }
 
-Result<> make_index(bulk::Client& client, Detail holds, const std::string& suffix, bool watched, const Json& aliases) {
+// False if it was there already.
+Result<bool> make_index(bulk::Client& client, Detail holds, const std::string& suffix, bool watched,
+                        const Json& aliases) {
   const std::string index = index_name(holds, suffix);
   const auto made = put_mapped(client, "/" + index, part_mappings(holds, {{"part", true}, {"fields", field_count()}}),
                                index_settings(watched || holds == Detail::rollups),
                                [&](Json body) { return body.add("aliases", aliases); });
-  return refused_with(made, "resource_already_exists_exception")
-             ? Result<>()
-             : check_response(client, made, "cannot create " + index);
+  if (refused_with(made, "resource_already_exists_exception")) return false;
+  DIO_TRY(check_response(client, made, "cannot create " + index));
+  return true;
+}
+
+Result<> add_aliases(bulk::Client& client, const std::string& name, const IndexOwner& owner, const Part& part,
+                     std::span<const Detail> kinds) {
+  const Json actions = Json::array(kinds, [&](Detail holds) -> Json {
+    return {{"add",
+             {{"index", index_name(holds, part.suffix)},
+              {"alias", index_name(holds, name)},
+              {"filter", alias_filter(name, owner, part)}}}};
+  });
+  return check_response(client, client.request("POST", "/_aliases", Json{{"actions", actions}}.str()),
+                        "cannot create " + events_index(name));
+}
+
+// The suffix goes into the paths of requests that delete.
+bool is_part_of(std::string_view name, std::string_view suffix) {
+  const auto is = [&](const std::string& lead, size_t digits) {
+    return suffix.starts_with(lead) && suffix.size() == lead.size() + digits &&
+           parse_integer<uint64_t>(suffix.substr(lead.size()));
+  };
+  return is(std::string(kShared), 6) || is(fmt::format("{}{}-", kOwn, name), 12);
 }
 
 // JsonClient's own error for a server that is down has no code.
@@ -136,11 +159,9 @@ Result<Layout> read_layout(bulk::Client& client, const std::string& name, Detail
   Layout layout;
   for (const auto [index, about] : indexes) {
     Part& part = layout.parts.emplace_back(Part{std::string(index.substr(std::min(prefix.size(), index.size())))});
-    // The suffix goes into the paths of requests that delete.
-    const bool is_ours = index.starts_with(prefix) &&
-                         (part.is_shared() || part.suffix.starts_with(fmt::format("{}{}-", kOwn, name))) &&
-                         check_trace_name(part.suffix.substr(part.suffix.find('-') + 1));
-    if (!is_ours || !read_part(about["aliases"][alias], layout.owner, part)) return Layout();
+    if (!index.starts_with(prefix) || !is_part_of(name, part.suffix) ||
+        !read_part(about["aliases"][alias], layout.owner, part))
+      return Layout();
   }
   std::ranges::sort(layout.parts, {}, &Part::first_block);
   return layout;
@@ -153,26 +174,65 @@ Result<> add_shared_part(bulk::Client& client, const std::string& name, const In
   if (newest.fields >= field_count()) {
     DIO_ASSIGN(traces, count_aliases(client, events_index(part.suffix)));
   }
-  Json actions;
-  if (traces >= kMaxSharedTraces) part.suffix = shared_suffix(newest.number + 1);
-  for (const Detail holds : kRollupsFirst) {
-    if (traces >= kMaxSharedTraces) DIO_TRY(make_index(client, holds, part.suffix, true, {}));
-    actions.push({{"add",
-                   {{"index", index_name(holds, part.suffix)},
-                    {"alias", index_name(holds, name)},
-                    {"filter", alias_filter(name, owner, part)}}}});
+  if (traces >= kMaxSharedTraces) {
+    part.suffix = shared_suffix(newest.number + 1);
+    for (const Detail holds : kRollupsFirst) DIO_TRY(make_index(client, holds, part.suffix, true, {}));
   }
-  return check_response(client, client.request("POST", "/_aliases", Json{{"actions", actions}}.str()),
-                        "cannot create " + events_index(name));
+  return add_aliases(client, name, owner, part, kRollupsFirst);
 }
 
 Result<> add_own_part(bulk::Client& client, const std::string& name, const IndexOwner& owner, Part part, bool watched) {
   part.suffix = fmt::format("{}{}-{:012}", kOwn, name, part.first_block);
-  for (const Detail holds : kRollupsFirst) {
-    DIO_TRY(make_index(client, holds, part.suffix, watched,
-                       {{index_name(holds, name), {{"filter", alias_filter(name, owner, part)}}}}));
-  }
+  for (const Detail holds : kRollupsFirst) DIO_TRY(restore_part(client, name, owner, holds, part, watched));
   return {};
+}
+
+Result<> restore_part(bulk::Client& client, const std::string& name, const IndexOwner& owner, Detail holds,
+                      const Part& part, bool watched) {
+  DIO_ASSIGN(const bool made, make_index(client, holds, part.suffix, watched,
+                                         {{index_name(holds, name), {{"filter", alias_filter(name, owner, part)}}}}));
+  return made ? Result<>() : add_aliases(client, name, owner, part, {&holds, 1});
+}
+
+Result<std::vector<Part>> find_strays(bulk::Client& client, const std::string& name, Detail holds) {
+  DIO_ASSIGN(const Layout layout, read_layout(client, name, holds));
+  const std::string prefix = index_name(holds, "");
+  const Json search{
+      {"size", 0}, {"query", of_trace(name)}, {"aggs", {{"in", {{"terms", {{"field", "_index"}, {"size", 10'000}}}}}}}};
+  const auto response =
+      client.request("POST", fmt::format("/{0}{1}*,{0}{2}{3}-*/_search", prefix, kShared, kOwn, name), search.str());
+  if (response && response->status == 404) return std::vector<Part>();
+  DIO_TRY(check_response(client, response, "cannot look up the indexes"));
+  simdjson::dom::parser parser;
+  simdjson::dom::array buckets;
+  std::vector<Part> strays;
+  if (parser.parse(response->body).at_pointer("/aggregations/in/buckets").get(buckets) != SUCCESS) return strays;
+  for (const simdjson::dom::element bucket : buckets) {
+    std::string_view index;
+    if (bucket["key"].get(index) != SUCCESS || !index.starts_with(prefix)) continue;
+    const std::string suffix(index.substr(prefix.size()));
+    if (is_part_of(name, suffix) && std::ranges::count(layout.parts, suffix, &Part::suffix) == 0)
+      strays.push_back({suffix});
+  }
+  return strays;
+}
+
+Result<uint64_t> count_events(bulk::Client& client, const std::string& name, Detail holds, const Part& part) {
+  JsonClient server(client, "cannot count " + name);
+  const std::string index = index_name(holds, part.suffix);
+  server.refresh(index);
+  const Json search{{"size", 0},
+                    {"track_total_hits", true},
+                    {"query", of_trace(name)},
+                    {"aggs", {{"events", {{"sum", {{"field", "dio.rollup.count"}}}}}}}};
+  DIO_ASSIGN(const auto reply,
+             server.ask("POST", fmt::format("/{}/_search?allow_partial_search_results=false", index), search.str()));
+  double count = 0;
+  if (reply &&
+      reply->at_pointer(holds == Detail::events ? "/hits/total/value" : "/aggregations/events/value").get(count) !=
+          SUCCESS)
+    return server.strange_reply();
+  return static_cast<uint64_t>(std::clamp(count, 0.0, 1e18));
 }
 
 Result<> drop_part(bulk::Client& client, const std::string& name, Detail holds, const Part& part) {
@@ -180,16 +240,16 @@ Result<> drop_part(bulk::Client& client, const std::string& name, Detail holds, 
   const std::string index = index_name(holds, part.suffix);
   if (part.is_shared()) {
     DIO_ASSIGN(const Shared newest, newest_shared(client));
-    DIO_ASSIGN(const size_t traces, count_aliases(client, index));
     const std::string alias = fmt::format("/{}/_alias/{}", index, index_name(holds, name));
     simdjson::dom::parser parser;
     DIO_ASSIGN(const auto there, get(client, parser, alias));
-    if (there.size() == 0) return {};
-    if (traces > 1 || part.suffix >= shared_suffix(newest.number)) {
+    const bool has_alias = there[index].error() == SUCCESS;
+    DIO_ASSIGN(const size_t traces, count_aliases(client, index));
+    if (!has_alias || traces > 1 || part.suffix >= shared_suffix(newest.number)) {
       DIO_TRY(delete_documents(server, index, name));
       // Merging would free their space in time, but a full index is no longer written to. The privilege is optional.
       std::ignore = client.request("POST", fmt::format("/{}/_forcemerge?only_expunge_deletes=true", index));
-      DIO_TRY(server.ask("DELETE", alias));
+      if (has_alias) DIO_TRY(server.ask("DELETE", alias));
       return {};
     }
   }

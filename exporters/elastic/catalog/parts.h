@@ -42,6 +42,15 @@ Result<Layout> read_layout(bulk::Client& client, const std::string& name, Detail
 Result<> add_shared_part(bulk::Client& client, const std::string& name, const IndexOwner& owner, Part part);
 Result<> add_own_part(bulk::Client& client, const std::string& name, const IndexOwner& owner, Part part, bool watched);
 
+// Makes one index of a part, or its alias, if that is missing.
+Result<> restore_part(bulk::Client& client, const std::string& name, const IndexOwner& owner, Detail holds,
+                      const Part& part, bool watched);
+
+// Where the name has documents and no alias, as from an export that went on after its trace was deleted.
+Result<std::vector<Part>> find_strays(bulk::Client& client, const std::string& name, Detail holds);
+// Those that it holds, or that its rollups sum up.
+Result<uint64_t> count_events(bulk::Client& client, const std::string& name, Detail holds, const Part& part);
+
 // Deletes its documents. A shared index goes with its last trace, unless new ones are still put into it.
 Result<> drop_part(bulk::Client& client, const std::string& name, Detail holds, const Part& part);
 

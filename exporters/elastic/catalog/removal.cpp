@@ -60,6 +60,10 @@ Result<Removal> plan_removal(bulk::Client& client, const std::string& name, bool
   Removal removal{.name = name};
   for (const Detail holds : {Detail::events, Detail::rollups}) {
     DIO_ASSIGN(const auto owner, owner_of(client, server, holds, removal));
+    if (!owner || removal.indexes.empty()) {
+      DIO_ASSIGN(const std::vector<Part> strays, find_strays(client, name, holds));
+      for (const Part& part : strays) removal.parts.emplace_back(holds, part);
+    }
     if (!owner) continue;
     if (!force && entry != nullptr && !owner->empty() && *owner != entry->info.id) {
       return server.error(fmt::format("{} holds a different trace from the catalog's", index_name(holds, name)),

@@ -22,9 +22,10 @@ constexpr std::chrono::milliseconds kLastWait{250};
 
 Result<std::optional<ResumePoint>> CatalogUpdater::earlier_export(const std::string& name) {
   DIO_ASSIGN(const std::optional<CatalogEntry> earlier, catalog_.get(name));
-  if (!earlier || earlier->info.id != trace_.info().id || earlier->filter != options_.filter || earlier->rollups_only) {
+  if (!earlier || earlier->info.id != trace_.info().id || earlier->filter != options_.filter)
     return std::optional<ResumePoint>();
-  }
+  expired_earlier_ = earlier->expired;
+  if (earlier->rollups_only) return std::optional<ResumePoint>();
   ResumePoint point;
   std::istringstream words(earlier->checkpoint);
   return std::optional(words >> point.events >> point.delivered ? point : ResumePoint{});

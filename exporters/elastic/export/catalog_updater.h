@@ -22,6 +22,8 @@ class CatalogUpdater {
   // What the catalog says of an earlier export of the same trace's events with the same filter. It must be verified:
   // the index may have been emptied since.
   Result<std::optional<ResumePoint>> earlier_export(const std::string& name);
+  // As that found it.
+  uint64_t expired_earlier() const { return expired_earlier_; }
 
   // Reserves a name that no index has. False if another trace is being shipped under it.
   Result<bool> claim(const Progress& progress);
@@ -50,7 +52,8 @@ class CatalogUpdater {
   std::optional<Catalog> quick_;
   Clock::time_point next_entry_;
   bool overwrites_ = false;  // otherwise the only entry is added at the end
-  bool stored_ = false;      // so the credentials have the privilege
+  uint64_t expired_earlier_ = 0;
+  bool stored_ = false;  // so the credentials have the privilege
 };
 
 }  // namespace dio::elastic

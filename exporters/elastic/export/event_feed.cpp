@@ -30,9 +30,10 @@ void EventFeed::resume(const ResumePoint& point) {
   filtered_out_ = point.events - point.delivered;
 }
 
-void EventFeed::begin_at(const Part& oldest) {
+void EventFeed::begin_at(const Part& oldest, uint64_t expired) {
   trace_.skip_to(oldest.first_block, oldest.events_before);
-  resumed_ = passed_ = reached_ = {oldest.events_before, oldest.events_before};
+  resumed_ = passed_ = reached_ = {oldest.events_before, expired};
+  filtered_out_ = oldest.events_before - expired;
 }
 
 Result<bool> EventFeed::step() {

@@ -29,7 +29,7 @@ class EventFeed {
   // Before the first step. Does nothing unless a block of this file ends at `point`.
   void resume(const ResumePoint& point);
   // Before that. What comes before the part was delivered, and has expired.
-  void begin_at(const Part& oldest);
+  void begin_at(const Part& oldest, uint64_t expired);
   // Submits the rest of one block at most, and never waits. False if there was nothing to do, or no room.
   Result<bool> step();
   void note_acknowledged();

@@ -61,7 +61,7 @@ class Export {
                       .delivered = rollup_feed_.settled().summed,
                       .filtered_out = rollup_feed_.settled().filtered_out,
                       .overwritten = events_.trace.overwritten(),
-                      .expired = router_.oldest().events_before,
+                      .expired = router_.expired(),
                       .rollups = rollups_.client.counters().delivered(),
                       .name = name_,
                       .index = event_feed_ ? index_.name() : rollup_index_.name(),
@@ -95,6 +95,7 @@ class Export {
     }
     while (!cancelled_ && !done()) DIO_TRY(step());
     if (cancelled_) return {};
+    DIO_TRY(router_.check_still_there(true));
     DIO_TRY(check_stored());
     retention_.finish();
     return check_delivered();
@@ -118,7 +119,7 @@ class Export {
     if (may_have_parts && !index_.existed() && !index_.has_parts() && !lacks_aliases_) DIO_TRY(begin_parts());
     if (index_.has_parts()) {
       rollup_index_.note_parts();
-      DIO_TRY(router_.load());
+      DIO_TRY(router_.open());
     }
     DIO_TRY(index_.make(owner_, live_));
     if (!index_.existed()) DIO_TRY(write_first_entry());
@@ -175,15 +176,16 @@ class Export {
     // Not for rollups, whose mapping tells which release's definitions they follow. The privilege is optional.
     static_cast<void>(index_.map_new_fields());
     const Part oldest = router_.oldest();
-    rollup_feed_.begin_at(oldest);
-    if (event_feed_) event_feed_->begin_at(oldest);
     const auto found = updater_.earlier_export(name_);
+    router_.note_expired(updater_.expired_earlier());
+    rollup_feed_.begin_at(oldest, router_.expired());
+    if (event_feed_) event_feed_->begin_at(oldest, router_.expired());
     // Shipping only rollups takes no events away, so it does not overwrite an entry that may be theirs.
     if (!event_feed_ && (!found || *found)) return {};
     const std::optional<ResumePoint> earlier = found ? *found : std::nullopt;
     if (earlier && earlier->events > oldest.events_before) {
       static_cast<void>(index_.refresh_now());  // without it the count can only be too low
-      if (index_.count(earlier->events) == earlier->delivered - oldest.events_before) event_feed_->resume(*earlier);
+      if (index_.count(earlier->events) == earlier->delivered - router_.expired()) event_feed_->resume(*earlier);
     }
     return write_first_entry();
   }
@@ -219,6 +221,7 @@ class Export {
     if (event_feed_) event_feed_->note_acknowledged();
     DIO_TRY(tick());
     if (cancelled_) return {};
+    if (updater_.is_due()) DIO_TRY(router_.check_still_there(false));
     update_entry();
     retention_.step({{{rollups_.client, rollup_feed_.position()},
                       {events_.client, event_feed_ ? event_feed_->position() : UINT64_MAX}}});

@@ -19,7 +19,7 @@ struct Progress {
   uint64_t rejected = 0;       // refused permanently; a notice gives the reason
   uint64_t filtered_out = 0;
   uint64_t overwritten = 0;  // by a flight recorder, before they were shipped
-  uint64_t expired = 0;      // the trace's first events, which retention has deleted again
+  uint64_t expired = 0;      // the first of those delivered, which retention has deleted again
   uint64_t resumed = 0;      // the part of `settled` that a checkpoint spared from being read and sent again
   uint64_t rollups = 0;      // rollup documents known to be stored
   std::string name;

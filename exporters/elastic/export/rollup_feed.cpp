@@ -17,9 +17,9 @@ RollupFeed::RollupFeed(const ExportOptions& options, Follower& trace, bulk::Clie
   info_.name = name;
 }
 
-void RollupFeed::begin_at(const Part& oldest) {
+void RollupFeed::begin_at(const Part& oldest, uint64_t expired) {
   trace_.skip_to(oldest.first_block, oldest.events_before);
-  read_.summed = settled_.summed = oldest.events_before;
+  read_ = settled_ = {.summed = expired, .filtered_out = oldest.events_before - expired};
 }
 
 Result<bool> RollupFeed::step() {

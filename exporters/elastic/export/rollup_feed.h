@@ -24,8 +24,8 @@ class RollupFeed {
   RollupFeed(const ExportOptions& options, Follower& trace, bulk::Client& client, Router& router,
              const std::string& name);
 
-  // Before the first step. What comes before the part was delivered, and has expired.
-  void begin_at(const Part& oldest);
+  // Before the first step. Of what comes before the part, `expired` events were delivered and the rest filtered out.
+  void begin_at(const Part& oldest, uint64_t expired);
   // Submits the rest of one block at most, and never waits. False if there was nothing to do, or no room.
   Result<bool> step();
   void note_acknowledged();

@@ -1,6 +1,7 @@
 #include "elastic/export/router.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/errors.h"
@@ -33,18 +34,51 @@ Part Router::limited(Part part) const {
 }
 
 Result<> Router::begin(const Follower& trace) {
+  for (const Detail holds : {Detail::rollups, Detail::events}) {
+    DIO_ASSIGN(const std::vector<Part> strays, find_strays(client_, name_, holds));
+    for (const Part& part : strays) DIO_TRY(drop_part(client_, name_, holds, part));
+  }
   Part first = limited({.first_ns = trace.info().start_ns});
-  if (trace.events() > kMaxSharedEvents) return add_own_part(client_, name_, owner_, first, trace.recording());
-  first.until_events = std::min(first.until_events, kMaxSharedEvents);
-  if (trace.recording()) first.until_ns = std::min(first.until_ns, later(first.first_ns, kMaxSharedNs));
-  return add_shared_part(client_, name_, owner_, first);
+  const bool is_small = trace.events() <= kMaxSharedEvents;
+  if (is_small) first.until_events = std::min(first.until_events, kMaxSharedEvents);
+  if (is_small && trace.recording()) first.until_ns = std::min(first.until_ns, later(first.first_ns, kMaxSharedNs));
+  DIO_TRY(is_small ? add_shared_part(client_, name_, owner_, first)
+                   : add_own_part(client_, name_, owner_, first, trace.recording()));
+  // A gateway can acknowledge a request that it does not pass on.
+  DIO_ASSIGN(const Layout layout, read_layout(client_, name_, Detail::events));
+  if (layout.parts.empty()) return Error{.context = "the server does not keep aliases", .code = ENOTSUP};
+  return {};
+}
+
+Error Router::gone() const {
+  return {"cannot ship to " + events_index(name_), "it has been deleted or replaced",
+          "export the trace again, or remove what was sent since with 'dio-trace delete --force'"};
+}
+
+Result<> Router::open() {
+  DIO_ASSIGN(const Layout events, read_layout(client_, name_, Detail::events));
+  DIO_ASSIGN(const Layout rollups, read_layout(client_, name_, Detail::rollups));
+  for (const auto& [has, lacks, holds] :
+       {std::tuple(&rollups, &events, Detail::events), {&events, &rollups, Detail::rollups}}) {
+    for (const Part& part : has->parts) {
+      if (has->owner.trace_id == owner_.trace_id && std::ranges::count(lacks->parts, part.suffix, &Part::suffix) == 0)
+        DIO_TRY(restore_part(client_, name_, owner_, holds, part, true));
+    }
+  }
+  return load();
+}
+
+Result<> Router::check_still_there(bool at_once) {
+  if (!has_parts() || (!at_once && Clock::now() < checked_ + std::chrono::seconds(10))) return {};
+  const Result<Layout> layout = read_layout(client_, name_, Detail::events);
+  checked_ = Clock::now();
+  // An outage shows in the shipping.
+  return layout && (layout->parts.empty() || layout->owner.trace_id != owner_.trace_id) ? gone() : Result<>();
 }
 
 Result<> Router::load() {
   DIO_ASSIGN(Layout layout, read_layout(client_, name_, Detail::events));
-  if (layout.parts.empty() || layout.owner.trace_id != owner_.trace_id) {
-    return Error{"cannot ship to " + events_index(name_), "it has been deleted or replaced", "export the trace again"};
-  }
+  if (layout.parts.empty() || layout.owner.trace_id != owner_.trace_id) return gone();
   parts_ = std::move(layout.parts);
   id_ = id_in_parts(owner_.trace_id, name_);
   examined_ = std::max(examined_, parts_.back().first_block);
@@ -65,6 +99,7 @@ Result<> Router::examine(const Follower& trace, uint64_t through) {
     if (block.events_before >= parts_.back().until_events || block.last_ns >= parts_.back().until_ns) {
       const Part next =
           limited({.first_block = block.number, .events_before = block.events_before, .first_ns = latest_ns_});
+      DIO_TRY(check_still_there(true));
       DIO_TRY(add_own_part(client_, name_, owner_, next, trace.recording()));
       DIO_TRY(load());
     }
@@ -107,7 +142,12 @@ void Router::refresh_seldom() {
 Result<> Router::expire(uint64_t settled_before) {
   while (parts_.size() > 1 && parts_[1].first_block <= settled_before &&
          later(parts_[1].first_ns, options_.retention_ns) <= wall_ns()) {
+    // A second try would count what the first has left.
+    if (!oldest_events_) {
+      DIO_ASSIGN(oldest_events_, count_events(client_, name_, options_.detail, parts_[0]));
+    }
     for (const Detail holds : {Detail::rollups, Detail::events}) DIO_TRY(drop_part(client_, name_, holds, parts_[0]));
+    expired_ += std::exchange(oldest_events_, std::nullopt).value_or(0);
     parts_.erase(parts_.begin());
   }
   return {};

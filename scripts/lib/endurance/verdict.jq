@@ -29,8 +29,9 @@ def flat(figure; name; slack):
   flat(.bpf_kib; "KiB in BPF maps"; 256),
   flat(.threads; "threads"; 0),
   flat(.descriptors - .sockets; "descriptors other than sockets"; 0),
-  # Four for events, two for rollups and one for the catalog come and go. Two more are for metrics.
-  (([.samples[].sockets] | max) as $most | check($most <= 9; "sockets: at most \($most)")),
+  # To the backend: four for events, two for rollups, one for the catalog and one for other requests. Then the
+  # unwinder's, the metrics' listener and a scrape.
+  (([.samples[].sockets] | max) as $most | check($most <= 11; "sockets: at most \($most)")),
   flat(.series; "metric series"; 100),
   check(all(.samples[] | select(.warm); .series > 0); "every scrape was answered"),
   flat(.disk_kib; "KiB of the trace and its snapshots"; .keep_bytes / 1024),

@@ -57,7 +57,7 @@ Result<> FindingWatch::look(RecentTrace& trace) {
   // What was overwritten under the reader could have disproved a finding.
   if (trace.reader().health().events != events) return {};
   const int64_t now_ns = monotonic_ns();
-  std::erase_if(last_seen_, [&](const auto& seen) { return seen.second < now_ns - 600 * kSecond; });
+  std::erase_if(last_seen_, [&](const auto& seen) { return seen.second < now_ns - 2 * kRecentNs; });
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::info || last_seen_.size() >= kMaxRemembered) continue;
     const std::string key = fmt::format("{} {} {}", name_of(finding.severity), finding.id, finding.path);

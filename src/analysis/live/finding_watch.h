@@ -17,7 +17,7 @@ class FindingWatch {
     ReportOptions report;
     Filter filter;
     uint64_t max_bytes = UINT64_MAX;  // of the file to read, so that a flight recorder does not overwrite it meanwhile
-    // For each warning and error, and again only if it has been gone for ten minutes.
+    // For each warning and error, and again only if it has been gone for two minutes.
     std::function<void(const Finding&)> on_finding;
     std::function<void(const Error&)> on_error;
   };

@@ -45,7 +45,7 @@ std::string as_table(const std::vector<CatalogEntry>& entries) {
                    {"command", name}});
   for (const CatalogEntry& entry : entries) {
     table.add({entry.name, format_timestamp(entry.info.start_ns).substr(0, 16).replace(10, 1, " "),
-               shorten(printable(entry.info.host), 24), format_count(entry.delivered),
+               shorten(printable(entry.info.host), 24), format_count(entry.held()),
                format_count(entry.health.lost.total()), state_of(entry),
                printable(entry.info.command.empty() ? entry.info.targets : join(entry.info.command, " "))});
   }

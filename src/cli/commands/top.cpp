@@ -1,7 +1,9 @@
 // dio-trace top: what is being done to storage now, on a screen or for a script.
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "base/errors.h"
 #include "cli/launch.h"
@@ -69,7 +71,10 @@ Result<> run_screen(Target& target, Feed& feed, Controls controls, Pace pace, st
   while (target.step()) {
     while (const std::optional<int> key = Terminal::key()) {
       const Controls::Effect effect = controls.press(*key, frame);
-      if (effect == Controls::Effect::quit) return {};
+      if (effect == Controls::Effect::quit) {
+        target.quit();
+        return {};
+      }
       saves |= effect == Controls::Effect::save;
       asks |= effect != Controls::Effect::none;
     }
@@ -99,9 +104,30 @@ Result<> run_screen(Target& target, Feed& feed, Controls controls, Pace pace, st
   return {};
 }
 
+// A reader that takes nothing must hold up neither the recording nor a signal. False if one has come.
+Result<bool> print_or_stop(std::string_view text, Target& target, bool stops) {
+  for (pollfd out{.fd = STDOUT_FILENO, .events = POLLOUT}; !text.empty();) {
+    if (poll(&out, 1, stops ? 1000 : 10) == 0) {
+      if (stops || !target.step()) return false;
+      continue;
+    }
+    const size_t size = std::min<size_t>(text.size(), PIPE_BUF);
+    DIO_TRY(print(text.substr(0, size)));
+    text.remove_prefix(size);
+  }
+  return true;
+}
+
+Result<size_t> read_count(const Settings& settings) {
+  if (!settings.has("count")) return SIZE_MAX;
+  const size_t count = parse_integer<uint32_t>(settings.text("count")).value_or(0);
+  if (count == 0) return settings.invalid("count", "a number of refreshes", "give a whole number from 1");
+  return count;
+}
+
 Result<> run_batch(const Settings& settings, Target& target, Feed& feed, const Controls& controls, Pace pace,
                    Notices& notices) {
-  DIO_ASSIGN(const size_t count, settings.rows("count", SIZE_MAX, 1'000'000'000));
+  DIO_ASSIGN(const size_t count, read_count(settings));
   // What a file held before is not part of the first interval.
   bool skips = target.is_file() && controls.question.window_ns == 0;
   for (size_t printed = 0; printed < count;) {
@@ -119,8 +145,10 @@ Result<> run_batch(const Settings& settings, Target& target, Feed& feed, const C
     Frame& frame = answer.frame;
     if (std::exchange(skips, false) && frame.health.recording) continue;
     frame.findings = feed.take_findings(!frame.health.recording);
-    DIO_TRY(print(settings.is_on("json") ? frame_json(frame) : text_of(frame, controls.look)));
-    if (stops || !frame.health.recording) break;
+    DIO_ASSIGN(
+        const bool is_printed,
+        print_or_stop(settings.is_on("json") ? frame_json(frame) : text_of(frame, controls.look), target, stops));
+    if (stops || !is_printed || !frame.health.recording) break;
     ++printed;
   }
   return {};
@@ -156,7 +184,7 @@ Result<int> run(const Settings& settings) {
   DIO_ASSIGN(const int64_t interval_ns, settings.has("interval") ? settings.duration("interval") : kSecond);
   if (interval_ns < 100 * kMillisecond || interval_ns > live::kRecentNs / 2)
     return settings.invalid("interval", "an interval", "give one from 100ms to 30s");
-  DIO_TRY(settings.rows("count", 1, 1'000'000'000));
+  DIO_TRY(read_count(settings));
   DIO_ASSIGN(ReportOptions report, read_report_options(settings));
 
   Notices notices;

@@ -22,7 +22,8 @@ std::string describe_export(const elastic::Progress& done, elastic::Detail detai
                          ? fmt::format("{} aggregated in the rollups of {}", events, done.name)
                          : fmt::format("{} in {}", events, done.index);
   text += " at " + printable(done.address);
-  for (const auto& [count, meaning] : {std::pair{done.already_there, "already indexed"},
+  for (const auto& [count, meaning] : {std::pair{done.expired, "of them since deleted by retention"},
+                                       {done.already_there, "already indexed"},
                                        {done.filtered_out, "filtered out"},
                                        {done.overwritten, "overwritten before they were exported"},
                                        {done.rejected, "rejected"}}) {

@@ -43,6 +43,10 @@ Controls::Effect Controls::show(size_t view) {
 Controls::Effect Controls::open(const Frame& frame) {
   if (look.selected >= rows_of(frame).size()) return none;
   const ActivityRow& row = rows_of(frame)[look.selected];
+  if (frame.tables[0].view == static_cast<size_t>(Group::files) && !row.name.starts_with('/')) {
+    look.status = "only a file with a path can be opened";
+    return none;
+  }
   const Question before = question;
   const Group next = narrow_to(row, static_cast<Group>(frame.tables[0].view), question.filter);
   const std::string part = row.pid == 0

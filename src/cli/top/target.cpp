@@ -11,6 +11,7 @@
 #include "base/escape.h"
 #include "cli/launch.h"
 #include "cli/options/recording.h"
+#include "cli/output/console.h"
 #include "store/block_file.h"
 
 namespace dio::cli::top {
@@ -91,7 +92,9 @@ Result<> Target::start(const Settings& settings, bool screen, record::Callbacks 
 bool Target::step() {
   if (!is_recording_) {
     const auto signal = (session_ ? session_->signals() : signals_).wait(50);
-    return !signal || !signal->asks_to_stop();
+    const bool stops = signal && signal->asks_to_stop();
+    quits_ |= stops && !signal->from_terminal;
+    return !stops;
   }
   if (!session_->step()) finish();
   return !session_->was_interrupted();
@@ -104,7 +107,8 @@ void Target::finish() {
 int Target::close() {
   if (!session_) return 0;
   finish();
-  if (!session_->was_interrupted()) session_->interrupt_command();
+  if (quits_) session_->interrupt_command();
+  if (!quits_ && !session_->was_interrupted() && session_->command_runs()) say("the command continues untraced");
   session_->wait_for_command();
   return session_->failed() ? kFailed : 0;
 }

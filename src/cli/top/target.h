@@ -19,7 +19,9 @@ class Target {
   bool step();
   // Ends the recording, if it has not ended.
   void finish();
-  // Then interrupts a command that still runs, unless the terminal has, and waits for it. Returns the exit status.
+  // Has `close` interrupt the command, as Ctrl-C would.
+  void quit() { quits_ = true; }
+  // Waits for a command that still runs. Returns the exit status.
   int close();
 
  private:
@@ -30,6 +32,7 @@ class Target {
   Fd file_;
   record::Signals signals_;
   std::unique_ptr<record::Session> session_;
+  bool quits_ = false;
   bool is_recording_ = false;
 };
 

@@ -102,7 +102,7 @@ class Agreement : public OnBackend {
     info.end_ns = kSomeTime + 3 * kSecond;
     write_trace(folder / (trace + ".dio"), all, 50, {}, info, samples);
     if (!remote()) return trace + ".dio";
-    ship(Words{trace + ".dio", "--name", trace} + options);
+    ship(Words{trace + ".dio", "--name", trace} + layout + options);
     return trace;
   }
 
@@ -294,6 +294,7 @@ class Agreement : public OnBackend {
   std::string empty_trace;
   Sheet expected;
   bool rollups_only = false;
+  Words layout;  // options of every export
 };
 
 INSTANTIATE_TEST_SUITE_P(Readers, Agreement, testing::ValuesIn(Words{"file"} + engines()),
@@ -421,6 +422,7 @@ class EarlierIndex : public Agreement {
   void SetUp() override {
     Agreement::SetUp();
     if (IsSkipped() || HasFatalFailure()) return;
+    layout = {"--es-own-index"};
     add("sendfile", 50, maker.file("/a"), maker.file("/b"));
     trace = expect_agreement();
     index = "/dio-rollups-" + trace;

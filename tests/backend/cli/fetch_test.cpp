@@ -15,10 +15,10 @@ class Fetch : public OnBackend {
   TraceReader open(const std::string& file) const { return must(TraceReader::open(folder / file)); }
   Finished fetch() const { return there({"fetch", name, "-o", "copy.dio"}); }
 
-  std::string document(uint64_t sequence) {
+  std::string document(uint64_t sequence, const std::string& api = "_doc") {
     std::string id;
-    elastic::make_document_id(id, entry(name).info.id, sequence);
-    return "/dio-events-" + name + "/_doc/" + id;
+    elastic::make_document_id(id, elastic::id_in_parts(entry(name).info.id, name), sequence);
+    return "/dio-events-" + name + "/" + api + "/" + id;
   }
 
   void expect_same_trace(const std::string& copy) const {
@@ -139,7 +139,7 @@ TEST_P(Fetch, KeepsTheSequencesOfAFilteredExportAndSaysWhatItLacks) {
 TEST_P(Fetch, RefusesForgedDocumentsAndKeepsWhatCameBefore) {
   write_small_trace("trace.dio");
   ship({"--name", name});
-  const std::string fifth = lines_of(shown({})).at(4);
+  const std::string fifth = ask("GET", document(5, "_source")).body;
   const auto forge = [&](const std::string& from, const std::string& to) {
     ASSERT_TRUE(ask("PUT", document(5), std::string(fifth).replace(fifth.find(from), from.size(), to)).ok());
   };

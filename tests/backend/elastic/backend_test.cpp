@@ -48,6 +48,7 @@ class Backend : public testing::TestWithParam<std::string> {
 
   void TearDown() override {
     if (!client) return;
+    if (const auto removal = plan_removal(*client, options.name, true)) must(remove_trace(*client, *removal));
     for (const auto& index : {events_index(options.name), rollups_index(options.name)}) {
       must(client->request("DELETE", "/" + index));
     }
@@ -314,6 +315,7 @@ TEST_P(Backend, ResumesWithTheRightTotals) {
 }
 
 TEST_P(Backend, DistrustsACheckpointOnceEventsAreGone) {
+  options.own_index = true;
   interrupt();
   must(client->request("DELETE", "/" + events_index(options.name)));
   EXPECT_EQ(must(export_trace(options)).resumed, 0U);
@@ -327,6 +329,7 @@ TEST_P(Backend, DistrustsACheckpointOnceEventsAreGone) {
 }
 
 TEST_P(Backend, IsNotCompleteIfTheServerRejectsRollupsOrEvents) {
+  options.own_index = true;
   ship(any_events(20));
   for (const bool rollups : {true, false}) {
     // The same index again, with a field that no document fits.
@@ -358,6 +361,7 @@ TEST_P(Backend, IsNotCompleteIfNoEventIsDelivered) {
 }
 
 TEST_P(Backend, IsNotCompleteIfItsIndexWasDeletedMeanwhile) {
+  options.own_index = true;
   const TraceInfo info = test::make_info();
   auto writer = must(store::TraceWriter::create({.path = options.path}, info));
   options.on_progress = [&](const Progress& progress) {

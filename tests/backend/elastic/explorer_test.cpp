@@ -11,7 +11,7 @@
 #include "analysis/explore/file_explorer.h"
 #include "base/escape.h"
 #include "base/json.h"
-#include "elastic/catalog/catalog.h"
+#include "elastic/catalog/removal.h"
 #include "elastic/export/export.h"
 #include "explorer_questions.h"
 #include "support/checks.h"
@@ -82,11 +82,8 @@ class Viewing : public testing::TestWithParam<std::string> {
 
   void TearDown() override {
     if (!client) return;
-    for (const auto& path :
-         {events_index(options.name), rollups_index(options.name), "_index_template/" + options.name}) {
-      must(client->request("DELETE", "/" + path));
-    }
-    must(Catalog(*client).remove(options.name));
+    must(client->request("DELETE", "/_index_template/" + options.name));
+    if (const auto removal = plan_removal(*client, options.name, true)) must(remove_trace(*client, *removal));
   }
 
   void ship() {
@@ -222,16 +219,18 @@ TEST_P(Viewing, AnswersAsTheTraceFileDoes) {
 
   // Changed behind the rollups' back, an event shows which index answers.
   std::string id;
-  make_document_id(id, state.info.id, 1);
-  const std::string document = fmt::format(R"({{"@timestamp":"{}"}})", format_timestamp(events[0].time_ns));
+  make_document_id(id, id_in_parts(state.info.id, options.name), 1);
+  const std::string document =
+      Json{{"@timestamp", format_timestamp(events[0].time_ns)}, {"dio", {{"trace", options.name}}}}.str();
   ASSERT_TRUE(
       must(client->request("PUT", "/" + events_index(options.name) + "/_doc/" + id + "?refresh", document)).ok());
   const Aggregation calls{.selection = {.from_ns = state.from_ns, .to_ns = state.to_ns}, .group = {Dimension::call}};
   expect_same(calls);
   EXPECT_THAT(failure(backend->each_event({.limit = events.size()}, [](const Event&) {})), HasSubstr(id));
-  must(client->request("DELETE", "/" + rollups_index(options.name)));
+  const Part part = must(read_layout(*client, options.name, Detail::events)).parts.at(0);
+  must(drop_part(*client, options.name, Detail::rollups, part));
   EXPECT_EQ(must(backend->aggregate(calls)).rows.back().key[0], "");
-  must(client->request("DELETE", "/" + events_index(options.name)));
+  must(drop_part(*client, options.name, Detail::events, part));
   EXPECT_THAT(failure(backend->aggregate(calls)), HasSubstr("is gone"));
 }
 
@@ -241,6 +240,7 @@ TEST_P(Viewing, MakesDoWithRollupsUntilTheEventsArrive) {
                   events_index(options.name), rollups_index(options.name));
   ASSERT_TRUE(must(client->request("PUT", "/_index_template/" + options.name, shards)).ok());
   EXPECT_THAT(failure(open_explorer(options.client, options.name)), HasSubstr("no trace named"));
+  options.own_index = true;
   options.detail = Detail::rollups;
   ship();
   const explore::TraceState state = must(backend->state());

@@ -53,7 +53,7 @@ TEST_F(EnduranceScript, ItsVerdictFailsForEachFault) {
                          {".samples[] |= (.bpf_kib += .seconds * 50)", "BPF maps"},
                          {".samples[9:][].threads += 1", "threads"},
                          {".samples[9:][].descriptors += 1", "descriptors"},
-                         {".samples[5].sockets = 10", "sockets: at most 10"},
+                         {".samples[5].sockets = 12", "sockets: at most 12"},
                          {".samples[9:][].series += 101", "metric series"},
                          {".samples[7].series = 0", "every scrape"},
                          {".samples[9:][].disk_kib += 2", "its snapshots"},

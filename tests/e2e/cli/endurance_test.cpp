@@ -134,10 +134,10 @@ TEST_F(Endurance, SnapshotOnSavesTheSlowCallAndNothingWithoutOne) {
   ASSERT_EQ(dio({"record", "--keep", "1MiB", "--snapshot-on", "1h", "--", workload, "family"}).status, 0);
   EXPECT_FALSE(exists(folder / "trace.snapshot-1.dio"));
   const std::string script = "sleep 1 | cat; exec \"$0\" tick";
-  Process recorder({tracer, "record", "--keep", "1MiB", "--snapshot-on", "100ms", "--type", "pipe", "--", "sh", "-c",
-                    script, workload},
+  Process recorder({tracer, "record", "--keep", "1MiB", "--snapshot-on", "100ms", "--snapshot-calls", "all", "--type",
+                    "pipe", "--", "sh", "-c", script, workload},
                    folder.path());
-  ASSERT_TRUE(says(recorder, "trace.snapshot-1.dio, after a slow call")) << recorder.err();
+  ASSERT_TRUE(says(recorder, "trace.snapshot-1.dio, after read by cat")) << recorder.err();
   EXPECT_THAT(dio({"show", "trace.snapshot-1.dio", "--min-latency", "100ms"}).out, HasSubstr("<cat> "));
 }
 

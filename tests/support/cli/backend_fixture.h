@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "dio/bulk.h"
-#include "elastic/catalog/catalog.h"
+#include "elastic/catalog/removal.h"
 #include "support/cli/fixture.h"
 #include "support/servers/backends.h"
 #include "support/traces/synthetic.h"
@@ -23,6 +23,8 @@ class OnBackend : public Recording, public testing::WithParamInterface<std::stri
   void TearDown() override {
     if (!client) return;
     for (const std::string& each : names) {
+      if (const auto removal = elastic::plan_removal(*client, each, true))
+        std::ignore = elastic::remove_trace(*client, *removal);
       for (const char* path : {"/dio-events-", "/dio-rollups-", "/dio-traces/_doc/"}) ask("DELETE", path + each);
     }
   }

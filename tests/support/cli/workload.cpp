@@ -1,6 +1,7 @@
 // The program that the tests of `record` trace. Its first argument says what to do, in the current folder.
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -32,6 +33,15 @@ void family() {
   if (fork() != 0) return;
   while (getppid() == parent) usleep(1000);
   put("orphan");
+}
+
+// Each call is on another path, and under another name.
+void change_names(int calls) {
+  for (int call = 0; call < calls; ++call) {
+    const std::string name = std::to_string(call);
+    prctl(PR_SET_NAME, name.c_str());
+    getxattr(name.c_str(), "user.x", nullptr, 0);
+  }
 }
 
 // Calls with long random paths, which fill a trace quickly since they do not compress.
@@ -148,6 +158,8 @@ int main(int argc, char** argv) {
     sched_setaffinity(0, sizeof here, &here);
     noise(std::stoi(argv[2]), random);
     getxattr("last", "user.noise", nullptr, 0);
+  } else if (mode == "rename" && argc == 3) {
+    change_names(std::stoi(argv[2]));
   } else if (mode == "hop" && argc == 3) {
     hop(std::stol(argv[2]));
   } else if (mode == "burst" && argc == 3) {

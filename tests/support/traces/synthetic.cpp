@@ -140,6 +140,7 @@ Event EventMaker::random_event() {
   if (event.has(Event::kHasOffset)) event.offset = random_number();
   if (event.has(Event::kHasDiskRead)) event.disk_read_bytes = random_number();
   if (spec.source == Source::fault && below(2) == 0) event.flags |= Event::kWriteFault;
+  if (event.has(Event::kUnfinished) && event.duration_ns % 2 == 0) event.flags |= Event::kBeganEarlier;
   if (below(4) != 0) event.file = random_file();
   if (below(4) == 0) event.file2 = random_file();
   std::vector<Argument> arguments;

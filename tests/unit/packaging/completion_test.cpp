@@ -26,7 +26,7 @@ class Completion : public Cli {
     const std::vector<std::pair<std::string, std::string>> cases = {
         {"summ\t", "summary"},
         {"help expo\t", "help export"},
-        {"record --snap\t", "record --snapshot-on"},
+        {"record --snapshot-o\t", "record --snapshot-on"},
         {"record --no-qu\t", "record --no-quiet"},
         {"show --format ch\t", "show --format chrome"},
         {"show --format=ch\t", "show --format=chrome"},

@@ -132,7 +132,11 @@ export function App(): JSX.Element {
 
   const body = (): ComponentChildren => {
     if (list.data && (name === undefined || address.page === "traces"))
-      return <main><Traces address={address} list={list.data} /></main>;
+      return (
+        <main>
+          <Traces address={address} list={list.data} />
+        </main>
+      );
     if (list.data && trace.data) {
       const view = {
         address,

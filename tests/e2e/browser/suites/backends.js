@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { copyFileSync } from "node:fs";
 import { serve, settled } from "../harness.js";
-import { click, filter, number, pages, panel, tile, tipsOf, turnTo } from "../page.js";
+import { choose, click, filter, number, pages, panel, tile, tipsOf, turnTo } from "../page.js";
 
 export function backends(it, fixture) {
   const { at, folder, json, recorded, viewing, visit } = fixture;
@@ -41,6 +41,29 @@ export function backends(it, fixture) {
       }
       // The browser reports each refusal.
       problems.splice(0, Infinity, ...problems.filter((problem) => !problem.includes("status of 400")));
+    });
+  });
+
+  it("finds a trace by host and time", async () => {
+    await recorded("slow");
+    await viewing(["short", "slow"], async (page) => {
+      await click(page, "Find a trace");
+      const traces = panel(page, "Traces");
+      const { host, start } = json("summary", "slow").trace;
+      await choose(page, "host", host);
+      await traces.getByRole("link", { name: "slow", exact: true }).waitFor();
+      const minute = (hours) => new Date(Date.parse(start) + hours * 3.6e6).toISOString().slice(0, 16);
+      for (const [name, hours] of [
+        ["since", 2],
+        ["until", -2],
+      ]) {
+        await traces.getByLabel(name).fill(minute(hours));
+        await traces.getByText("No trace matches.").waitFor();
+        await traces.getByLabel(name).fill(minute(-hours));
+        await traces.getByRole("link", { name: "slow", exact: true }).waitFor();
+      }
+      await click(page, "slow", traces);
+      assert.equal(await number(tile(page, "events")), json("summary", "slow").events);
     });
   });
 
