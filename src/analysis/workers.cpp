@@ -1,8 +1,6 @@
 #include "analysis/workers.h"
 
 #include <sched.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -18,11 +16,6 @@ size_t workers_for(size_t jobs, size_t max_workers) {
   const size_t usable =
       sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? static_cast<size_t>(CPU_COUNT(&cpus)) : max_workers;
   return std::clamp<size_t>(std::min(usable, jobs), 1, max_workers);
-}
-
-void yield_to_others() {
-  constexpr int kLowestPriority = 19;
-  setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kLowestPriority);
 }
 
 Result<> share_out(size_t jobs, size_t workers, const std::function<Result<>(size_t, size_t)>& work) {

@@ -13,7 +13,4 @@ size_t workers_for(size_t jobs, size_t max_workers);
 // Does each job once, beginning them in order, on `workers` threads. An error ends them all.
 Result<> share_out(size_t jobs, size_t workers, const std::function<Result<>(size_t worker, size_t job)>& work);
 
-// Gives the calling thread, and those that it starts, the lowest priority. That cannot be undone without privilege.
-void yield_to_others();
-
 }  // namespace dio

@@ -1,11 +1,12 @@
 #include "viewer/open_traces.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <future>
 
 #include "analysis/text_table.h"
-#include "analysis/workers.h"
 #include "base/clock.h"
 #include "base/errors.h"
 #include "base/escape.h"
@@ -14,10 +15,12 @@
 namespace dio::viewer {
 namespace {
 
-// A report takes seconds on a large trace, and charts should not wait for it.
+// A report takes seconds on a large trace, and charts should not wait for it. It has a thread of its own because a
+// priority cannot be raised again without privilege. The threads that it starts inherit the priority.
 Result<Report> report_gently(TraceProvider& provider, const std::string& name) {
+  constexpr int kLowestPriority = 19;
   const auto work = [&] {
-    yield_to_others();
+    setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), kLowestPriority);
     return provider.report(name);
   };
   return std::async(std::launch::async, work).get();

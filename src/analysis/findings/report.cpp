@@ -177,7 +177,7 @@ Result<Report> make_report(EventSource& source, const ReportOptions& options) {
   DIO_TRY(source.whole().each_in_time_order([&](const Event& event) {
     report.has_waits |= has_waits(event);
     analyzer.see(event, source.selects(event));
-    return true;
+    return !options.stop.stop_requested();
   }));
   DIO_TRY(devices.status());
   DIO_TRY(source.each_sample([&](const Sample& sample) { analyzer.see(sample); }));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <stop_token>
 
 #include "analysis/findings/finding.h"
 #include "analysis/source.h"
@@ -41,6 +42,7 @@ struct ReportOptions {
   std::vector<Acceptance> accepted;
   std::string filter;  // the options that narrow the source, for messages
   size_t threads = 10;
+  std::stop_token stop;  // ends the reading early, and makes the report useless
 };
 
 inline constexpr std::string_view kTimeSpent = "time-spent";

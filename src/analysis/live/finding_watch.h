@@ -9,7 +9,7 @@
 
 namespace dio::live {
 
-// It takes at most a tenth of a core, at the lowest priority.
+// It takes about a twentieth of a core at most.
 class FindingWatch {
  public:
   struct Options {
@@ -17,6 +17,7 @@ class FindingWatch {
     ReportOptions report;
     Filter filter;
     uint64_t max_bytes = UINT64_MAX;  // of the file to read, so that a flight recorder does not overwrite it meanwhile
+    bool only_when_idle = false;      // it then takes no CPU that another thread wants
     // For each warning and error, and again only if it has been gone for two minutes.
     std::function<void(const Finding&)> on_finding;
     std::function<void(const Error&)> on_error;
@@ -24,16 +25,17 @@ class FindingWatch {
 
   explicit FindingWatch(Options options);
 
-  // Looks once more, and waits for that.
+  // Looks once more, on the calling thread.
   void finish();
 
  private:
   Result<> run(const std::stop_token& stop);
-  Result<> look(RecentTrace& trace);
+  Result<> refresh(int64_t lag_ns);
+  Result<> look(const std::stop_token& stop);
 
   Options options_;
+  std::optional<RecentTrace> trace_;
   std::map<std::string, int64_t> last_seen_;
-  std::atomic<bool> is_finishing_ = false;
   std::jthread thread_;
 };
 

@@ -74,8 +74,10 @@ Result<> RecentTrace::each_batch(int64_t from_ns, const Filter& filter,
       continue;
     DIO_TRY(reader_->read(*info, block));
     kept.clear();
+    if (!block.events().empty()) arrival.ceiling_ns = arrival.floor_ns;
     std::ranges::copy_if(block.events(), std::back_inserter(kept), [&](const Event& event) {
       const int64_t counts_ns = std::max(event.end_ns(), arrival.floor_ns);
+      arrival.ceiling_ns = std::max(arrival.ceiling_ns, counts_ns);
       return counts_ns >= from_ns && (counts_ns < until_ns_ || is_over) && filter.matches(event);
     });
     visit({kept, block.threads(), block.files()});

@@ -36,7 +36,7 @@ class RecentTrace {
   struct Arrival {
     uint64_t number;
     int64_t floor_ns;
-    int64_t ceiling_ns;
+    mutable int64_t ceiling_ns;  // exact once the block has been read
   };
 
   void note_arrivals(int64_t now_ns);

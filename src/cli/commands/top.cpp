@@ -41,7 +41,7 @@ class Notices {
   std::vector<Error> held_;
 };
 
-// When the next frame is due. Frames get at most a quarter of a core.
+// When the next frame is due. Frames get at most a fifth of a core.
 class Pace {
  public:
   Pace(int64_t interval_ns, int64_t first_ns) : interval_ns_(interval_ns), due_ns_(monotonic_ns() + first_ns) {}
@@ -53,7 +53,7 @@ class Pace {
   }
   void end() {
     if (began_ns_ != 0)
-      due_ns_ = std::max(due_ns_, began_ns_ + std::min(4 * (monotonic_ns() - began_ns_), live::kRecentNs / 2));
+      due_ns_ = std::max(due_ns_, began_ns_ + std::min(5 * (monotonic_ns() - began_ns_), live::kRecentNs / 2));
     began_ns_ = 0;
   }
 

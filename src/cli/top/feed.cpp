@@ -4,7 +4,6 @@
 
 #include <filesystem>
 
-#include "analysis/workers.h"
 #include "base/errors.h"
 #include "base/escape.h"
 #include "store/snapshot.h"
@@ -19,6 +18,7 @@ Feed::Feed(const std::string& path, TraceReader reader, const Filter& filter, Re
       watch_({.path = path,
               .report = std::move(report),
               .filter = filter,
+              .only_when_idle = true,
               .on_finding =
                   [this](const Finding& finding) {
                     const std::scoped_lock lock(mutex_);
@@ -27,10 +27,8 @@ Feed::Feed(const std::string& path, TraceReader reader, const Filter& filter, Re
               .on_error = std::move(on_error)}) {}
 
 void Feed::ask(Question question, bool moves_on, bool saves) {
-  answer_ = std::async(std::launch::async, [=, this, question = std::move(question)] {
-    yield_to_others();
-    return answer(question, moves_on, saves);
-  });
+  answer_ = std::async(std::launch::async,
+                       [=, this, question = std::move(question)] { return answer(question, moves_on, saves); });
 }
 
 std::optional<Result<Feed::Answer>> Feed::take(std::chrono::milliseconds patience) {

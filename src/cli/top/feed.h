@@ -1,4 +1,4 @@
-// Makes frames and saves traces on another thread, at the lowest priority, so that neither delays keys or capture.
+// Makes frames and saves traces on another thread, so that neither delays keys or capture.
 #pragma once
 
 #include <future>

@@ -110,8 +110,14 @@ std::string table_text(const Frame& frame, const Table& table, const Look& look,
   return out;
 }
 
+std::string first_words(std::string text, size_t width) {
+  if (display_width(text) <= width) return text;
+  while (display_width(text += "...") > width && text.find(' ') != std::string::npos) text.resize(text.rfind(' '));
+  return text;
+}
+
 // At most `limit` of each kind.
-std::vector<Line> troubles_of(const Frame& frame, size_t limit) {
+std::vector<Line> troubles_of(const Frame& frame, size_t limit, size_t width) {
   std::vector<Line> lines;
   const auto more = [&](size_t count) {
     return count > limit && lines.size() % limit == limit - 1 ? fmt::format(" (+{})", count - limit) : "";
@@ -125,7 +131,7 @@ std::vector<Line> troubles_of(const Frame& frame, size_t limit) {
   }
   for (const Finding& finding : std::span(frame.findings).first(std::min(frame.findings.size(), limit))) {
     lines.push_back({fmt::format("{} {} {}", name_of(finding.severity), finding.id, printable(finding.path)), alarm});
-    lines.push_back({"  " + printable(finding.message)});
+    lines.push_back({first_words("  " + printable(finding.message), width)});
   }
   return lines;
 }
@@ -145,7 +151,7 @@ std::vector<Line> screen_of(const Frame& frame, const Question& question, const 
   if (!question.scope.empty() || !question.contains.empty())
     lines.push_back({fmt::format("only{}{}{}", question.scope, question.contains.empty() ? "" : " names with ",
                                  printable(question.contains))});
-  std::vector<Line> below = troubles_of(frame, std::max<size_t>(look.height / 12, 1));
+  std::vector<Line> below = troubles_of(frame, std::max<size_t>(look.height / 12, 1), look.width);
   const Table none{question.views[0]};
   const Table& table = frame.tables.empty() ? none : frame.tables[0];
   if (look.selected < table.rows.size()) below.insert(below.begin(), {name_of(table.rows[look.selected]), faint});
@@ -168,7 +174,7 @@ std::vector<Line> screen_of(const Frame& frame, const Question& question, const 
 std::string text_of(const Frame& frame, const Look& look) {
   std::string out = title_of(frame, look) + '\n';
   for (const Table& table : frame.tables) out += table_text(frame, table, look, "");
-  for (const Line& line : troubles_of(frame, SIZE_MAX)) out += line.text + '\n';
+  for (const Line& line : troubles_of(frame, SIZE_MAX, SIZE_MAX)) out += line.text + '\n';
   return out + '\n';
 }
 
