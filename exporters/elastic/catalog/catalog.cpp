@@ -128,8 +128,14 @@ Result<std::vector<CatalogEntry>> Catalog::list(const CatalogQuery& wanted) {
   JsonClient server(client_, "cannot list the traces");
   server.refresh(kCatalogIndex);
   std::vector<CatalogEntry> entries;
-  const Json query = wanted.expired ? Json{{"range", {{"export.expires", {{"lte", format_timestamp(wall_ns())}}}}}}
-                                    : Json{{"exists", {{"field", "name"}}}};
+  Json conditions{{"filter", {{"exists", {{"field", "name"}}}}}};
+  if (wanted.expired) {
+    // A catalog from an earlier release may have mapped neither field.
+    const Json due{{"range", {{"export.expires", {{"lte", format_timestamp(wall_ns())}}}}}};
+    const Json unknown{{"bool", {{"must_not", {{"exists", {{"field", "export.retention_ns"}}}}}}}};
+    conditions.add("should", Json::array({due, unknown})).add("minimum_should_match", 1);
+  }
+  const Json query{{"bool", conditions}};
   for (Json after;;) {
     const Json page{{"size", kPageEntries}, {"query", query}, {"sort", Json::array({"name"})}, {"search_after", after}};
     DIO_ASSIGN(const auto hits, server.search(kCatalogIndex, page.str()));

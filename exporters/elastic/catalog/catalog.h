@@ -49,6 +49,7 @@ struct CatalogEntry {
   uint64_t overwritten = 0;
   uint64_t expired = 0;  // the first of those delivered, whose parts retention has deleted
 
+  int64_t last_event_ns = 0;  // of a trace that was cut off, and so has no end
   uint64_t retention_ns = 0;  // 0 for none
 
   int64_t updated_ns = 0;  // an export that is alive puts its entry at least once a minute
@@ -62,7 +63,7 @@ struct CatalogEntry {
   // When its retention has run out. 0 if it has none.
   int64_t expires_ns() const;
   // How far it has been recorded.
-  int64_t end_ns() const { return info.end_ns != 0 ? info.end_ns : updated_ns; }
+  int64_t end_ns() const { return info.end_ns != 0 ? info.end_ns : last_event_ns != 0 ? last_event_ns : updated_ns; }
   uint64_t held() const { return delivered - std::min(delivered, expired); }
   // How many events the index holds once all are shipped.
   uint64_t expected() const;

@@ -130,6 +130,7 @@ std::string_view name_of(ExportState state) { return kStates[static_cast<size_t>
 std::string entry_json(const CatalogEntry& entry) {
   Json shipping{{"filter", entry.filter}, {"detail", entry.rollups_only ? "rollups" : "events"}};
   for (const auto& [key, member] : kCounts) shipping.add(key, entry.*member);
+  shipping.add("last_event", Json::timestamp(entry.last_event_ns));
   shipping.add("expires", Json::timestamp(entry.expires_ns())).add("checkpoint", Json::nonempty(entry.checkpoint));
   Json document{{"format", kCatalogFormat}, {"name", entry.name}, {"state", name_of(entry.state)}};
   document.add("updated", format_timestamp(entry.updated_ns)).add("trace", trace_json(entry.info, entry.health));
@@ -184,6 +185,7 @@ Result<CatalogEntry> parse_entry(std::string_view name, simdjson::dom::element d
   in.check(entry.name == name && check_trace_name(name).ok(), "/name");
   const auto* state = std::ranges::find(kStates, in.text("/state"));
   if (in.check(state != kStates.end(), "/state")) entry.state = static_cast<ExportState>(state - kStates.begin());
+  entry.last_event_ns = in.time("/export/last_event");
   for (const auto& [key, member] : kCounts) entry.*member = in.count(fmt::format("/export/{}", key));
   read_trace(in, entry.info, entry.health);
   if (in.bad().empty()) return entry;

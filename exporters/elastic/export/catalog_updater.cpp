@@ -18,6 +18,13 @@ constexpr std::chrono::milliseconds kEntryEvery{2000};
 // After a cancellation, enough for the last entry to reach a server that is only slow to answer.
 constexpr std::chrono::milliseconds kLastWait{250};
 
+int64_t last_event_of(const Follower& trace) {
+  if (trace.recording() || trace.info().end_ns != 0) return 0;
+  int64_t last_ns = trace.info().start_ns;
+  for (const BlockInfo& block : trace.reader().blocks()) last_ns = std::max(last_ns, block.last_ns);
+  return last_ns;
+}
+
 }  // namespace
 
 Result<std::optional<ResumePoint>> CatalogUpdater::earlier_export(const std::string& name) {
@@ -126,6 +133,7 @@ CatalogEntry CatalogUpdater::entry(const Progress& progress, const ResumePoint& 
           .filtered_out = progress.filtered_out,
           .overwritten = progress.overwritten,
           .expired = progress.expired,
+          .last_event_ns = last_event_of(trace_),
           .retention_ns = static_cast<uint64_t>(options_.retention_ns),
           .checkpoint = fmt::format("{} {}", reached.events, reached.delivered)};
 }

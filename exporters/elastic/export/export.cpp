@@ -133,7 +133,7 @@ class Export {
     if (claimed && !*claimed) return index_.taken_by_another();
     DIO_TRY(index_.inspect(owner_));
     if (index_.existed()) return {};
-    const Result<> begun = claimed ? router_.begin(rollups_.trace) : claimed.error();
+    Result<> begun = claimed ? router_.begin(rollups_.trace) : claimed.error();
     if (begun) index_.note_parts();
     if (begun || is_transient(begun.error())) return begun;
     lacks_aliases_ = true;

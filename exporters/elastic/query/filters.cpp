@@ -274,6 +274,7 @@ Result<Filters> Filters::of(const explore::Selection& selection) {
       DIO_ASSIGN(list->emplace_back(), path_containing(selection.path_contains, file));
     }
     std::vector<Json> either;
+    either.reserve(selection.file.size());
     for (const explore::Condition& condition : selection.file) either.push_back(matching(condition, file));
     if (!either.empty()) list->push_back(any_of(either));
     for (const explore::Rows& rows : selection.except) {

@@ -68,14 +68,19 @@ std::vector<std::string> Report::verdict() const {
     time += fmt::format(" Threads lost {} waiting {}.", format_duration(costliest->time_ns),
                         reason_of(*costliest->wait).phrase);
 
+  // The whole is the threads' time, and a thread can wait for many requests at once.
+  const auto describe_part = [&](uint64_t time_ns) {
+    const bool overlaps = time_ns > cost_ns && samples.all_threads.completion_ns != 0;
+    return format_duration(time_ns) + (overlaps ? ", summed over requests that overlap" : "");
+  };
   if (has_warning && !is_cpu && costliest->time_ns >= largest_cost.time_ns / 2) {
     lines.push_back(fmt::format(
         "The largest part is {}{}{}: {}.", costliest->id == kTimeSpent ? costliest->activity : costliest->id,
-        costliest->path.empty() ? "" : " on ", costliest->path, format_duration(costliest->time_ns)));
+        costliest->path.empty() ? "" : " on ", costliest->path, describe_part(costliest->time_ns)));
   } else if (largest_cost.time_ns != 0 && !is_small) {
     lines.push_back(fmt::format("The largest part is {}{}{}: {}.", largest_cost.activity,
                                 largest_cost.path.empty() ? "" : " in ", largest_cost.path,
-                                format_duration(largest_cost.time_ns)));
+                                describe_part(largest_cost.time_ns)));
   }
   return lines;
 }

@@ -161,6 +161,22 @@ TEST_P(Parts, AnExportWhoseTraceIsDeletedFailsAndLeavesNothingToTheNext) {
   EXPECT_EQ(stored(), 0U);
 }
 
+// Backends hold these, so they must never change.
+TEST_P(Parts, AStoredAliasAndItsIdsStillRead) {
+  const std::string stored =
+      R"({"bool":{"filter":{"term":{"dio.trace":"rare"}},"must_not":{"term":{"dio.claim.part":)"
+      R"("{\"trace_id\":\"06a63a79dd972c5df2fbe008d280a0c5\",\"filter\":\"-Z\",\"first_block\":8,\"events_before\":7,)"
+      R"(\"first_ns\":6,\"until_events\":200000,\"until_ns\":9223372036854775807}"}}}})";
+  const Json index{{"aliases", {{"dio-events-" + name, {{"filter", Json::raw(stored)}}}}}};
+  ASSERT_TRUE(ask("PUT", "/dio-events-_of-" + name + "-000000000008", index.str()).ok());
+  const elastic::Layout layout = must(elastic::read_layout(*client, name, elastic::Detail::events));
+  const elastic::Part& part = layout.parts.at(0);
+  EXPECT_EQ(layout.owner.filter, "-Z");
+  EXPECT_THAT(std::tie(part.first_block, part.events_before, part.first_ns, part.until_events, part.until_ns),
+              testing::FieldsAre(8, 7, 6, 200'000, INT64_MAX));
+  EXPECT_EQ(elastic::id_in_parts(layout.owner.trace_id, "rare"), "be9c558ae6af1aee");
+}
+
 TEST_P(Parts, TheLongestNameRollsOverToo) {
   const std::string longest = names.emplace_back(name + std::string(elastic::kMaxTraceNameLength - name.size(), 'x'));
   write_small_trace("trace.dio", 300);
@@ -203,6 +219,10 @@ TEST_P(Parts, ListSelectsByHostAndTime) {
   EXPECT_THAT(listed(ours + Words{"--since", "3d"}), ElementsAre(name));
   EXPECT_THAT(listed(ours + Words{"--since", "8d ago", "--until", format_timestamp(wall_ns() - 3 * kDay)}),
               ElementsAre(earlier));
+  write_small_trace("endless.dio");
+  ship({"endless.dio", "--name", new_name()});
+  EXPECT_THAT(listed({"--host", "box", "--until", "1d"}), testing::Contains(names.back()));
+  EXPECT_THAT(listed({"--host", "box", "--since", "1d"}), testing::Not(testing::Contains(names.back())));
   expect_refusal(there({"list", "--since", "soon"}), 1, "not a time", "2h");
 }
 

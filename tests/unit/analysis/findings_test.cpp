@@ -5,6 +5,7 @@
 #include <random>
 
 #include "analysis/findings/detector.h"
+#include "analysis/findings/report.h"
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/traces/synthetic.h"
@@ -134,6 +135,14 @@ TEST(Detectors, EachIsInTheManualAndHasValidThresholds) {
       EXPECT_TRUE(threshold.parse(threshold.default_value).ok());
     }
   }
+}
+
+TEST(Verdict, SaysWhyAPartExceedsTheWhole) {
+  Report report{.span = {0, kSecond}, .findings = {{.time_ns = 900 * kMillisecond, .id = "uring-punted"}}};
+  report.samples.all_threads.completion_ns = 500 * kMillisecond;
+  EXPECT_EQ(report.verdict().back(), "The largest part is uring-punted: 900 ms, summed over requests that overlap.");
+  report.storage_ns = 400 * kMillisecond;
+  EXPECT_EQ(report.verdict().back(), "The largest part is uring-punted: 900 ms.");
 }
 
 }  // namespace
