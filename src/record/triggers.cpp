@@ -43,7 +43,10 @@ void Triggers::see(const Event& call, uint64_t time_ns, int64_t now_ns) {
       pending_ && pending_->trigger.time_ns == call.time_ns && pending_->trigger.tid == call.thread->tid;
   if (is_same && is_stuck && !pending_->is_stuck) return;
   if (!pending_ || is_same || time_ns > pending_->weight || bytes_ - pending_->bytes > keep_ / 2) {
+    // What led up to a stall is overwritten while it lasts.
+    const uint64_t bytes = is_same ? pending_->bytes : bytes_;
     offer({describe(call, time_ns), call.time_ns, call.thread->tid}, time_ns, now_ns);
+    pending_->bytes = bytes;
     pending_->is_stuck = is_stuck;
   }
   if (is_stuck) pending_->last_ns = now_ns;

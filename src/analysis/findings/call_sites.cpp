@@ -5,6 +5,7 @@
 
 #include "model/paths.h"
 #include "model/stacks.h"
+#include "model/waits.h"
 
 namespace dio {
 namespace {
@@ -36,6 +37,9 @@ void CallSites::add(const Event& event) {
   calls.min_size = std::min(calls.min_size, event.size);
   calls.count += event.stack_weight;
   calls.time_ns += static_cast<double>(event.duration_ns) * event.stack_weight;
+  if (has_waits(event))
+    calls.cpu_wait_ns +=
+        static_cast<double>(std::min(waits_of(event).total(Resource::cpu), event.duration_ns)) * event.stack_weight;
   calls.bytes += static_cast<double>(event.bytes()) * event.stack_weight;
 }
 
@@ -43,13 +47,16 @@ std::optional<CallSite> CallSites::find(const Finding& finding) {
   const Culprits& culprits = finding.culprits;
   std::vector<std::pair<const Stack*, double>> costs;
   HashMap<const Stack*, size_t> indexes;
+  // Any call can be preempted, which says nothing about its code.
+  const bool is_about_cpu = finding.wait && reason_of(*finding.wait).resource == Resource::cpu;
+  const auto time_of = [&](const Calls& calls) { return calls.time_ns - (is_about_cpu ? 0 : calls.cpu_wait_ns); };
   calls_.for_each([&](const Calls& calls) {
     if (calls.kind != culprits.example.kind || calls.max_ns < culprits.min_ns || calls.min_size > culprits.max_size)
       return;
     if (!finding.path.empty() && !is_within(calls.path, finding.path) && !is_within(calls.path2, finding.path)) return;
     const size_t index = indexes.try_emplace(calls.stack, costs.size()).first->second;
     if (index == costs.size()) costs.emplace_back(calls.stack, 0);
-    costs[index].second += calls.count + (finding.time_ns != 0 ? calls.time_ns : calls.bytes);
+    costs[index].second += calls.count + (culprits.by_count ? 0 : finding.time_ns != 0 ? time_of(calls) : calls.bytes);
   });
 
   // A stack that never leaves the runtime has no site, and can still be the costliest.

@@ -27,8 +27,9 @@ class CallSites {
     std::string path2;
     uint64_t max_ns = 0;
     uint64_t min_size = UINT64_MAX;
-    double count = 0;  // weighted, as are the next two
+    double count = 0;  // weighted, as are the next three
     double time_ns = 0;
+    double cpu_wait_ns = 0;
     double bytes = 0;
   };
 

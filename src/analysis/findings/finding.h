@@ -24,6 +24,7 @@ struct Culprits {
   EventRef example;  // by default, the last of the evidence as the detector lists it
   uint64_t min_ns = 0;
   uint64_t max_size = UINT64_MAX;
+  bool by_count = false;  // the fault is in repeating them, and one of them would be needed anyway
 };
 
 // The code behind most of a finding's cost.

@@ -105,6 +105,9 @@ TEST_F(Profiles, KeepNamesAsText) {
 TEST_F(Profiles, AFindingNamesTheCodeBehindMostOfItsOwnCost) {
   add_writes(900, 10, from("log_line"), 900);
   add_writes(100, 10, from("log_header"), 100);
+  Event& preempted = events[900];
+  preempted.duration_ns += 50'000;
+  preempted.args = make.args({{Arg::wait_cpu, 50'000}});
   add_writes(20, 1 << 20, from("large_writes_to_the_same_file"), 5000);
   log = make.file("/data/other");
   add_writes(20, 10, from("small_writes_to_another_file"), 5000);

@@ -72,6 +72,17 @@ TEST_F(Triggering, OneThatIsAboutToBeOverwrittenIsSavedAtOnceOrNotAtAll) {
   EXPECT_FALSE(small.take_due(1000 * kSecond, true));
 }
 
+TEST_F(Triggering, AHangIsSavedBeforeWhatLedToItIsOverwritten) {
+  record::Triggers small({.slow_ns = kSecond}, 64 * kKiB);
+  note_in_flight({ended_ago(0, "fsync", data, 2 * kSecond)});
+  while (!small.take_due(0, false)) {
+    ASSERT_LT(tail.bytes(), 32 * kKiB);
+    append({ended_ago(0, "read", data)});
+    must(tail.advance(1));
+    small.see(tail, 0);
+  }
+}
+
 TEST_F(Triggering, LastingTroubleSavesEverMoreSeldom) {
   std::vector<int64_t> saved;
   for (int64_t second = 0; second < 200; ++second) {

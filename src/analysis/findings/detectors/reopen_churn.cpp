@@ -73,7 +73,7 @@ class ReopenChurn final : public Detector {
         .evidence = {use.opens.previous, use.closes.previous, use.opens.last, use.closes.last},
         .time_ns = time_ns,
         .figures = {{"opens", opens}},
-        .culprits = {use.opens.last},
+        .culprits = {.example = use.opens.last, .by_count = true},
     });
   }
 
