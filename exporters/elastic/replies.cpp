@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <thread>
 
 #include "base/errors.h"
 
@@ -47,6 +48,19 @@ Result<> check_response(const bulk::Client& client, const Result<bulk::Response>
 
 bool is_transient(const Error& error) { return error.code == EAGAIN || error.code == EKEYREJECTED; }
 
+Result<bulk::Response> request_once_started(bulk::Client& client, std::string_view method, std::string_view path,
+                                            std::string_view body) {
+  constexpr int kMaxTries = 30;
+  for (int tries = 1;; ++tries) {
+    Result<bulk::Response> response = client.request(method, path, body);
+    const bool is_starting = response && response->status == 503 &&
+                             (refused_with(response, "no_shard_available_action_exception") ||
+                              refused_with(response, "search_phase_execution_exception"));
+    if (!is_starting || tries == kMaxTries) return response;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
 Result<bulk::Response> put_mapped(bulk::Client& client, std::string_view path, const Json& mappings,
                                   const Json& settings, const std::function<Json(Json)>& wrap) {
   auto made = client.request("PUT", path, wrap({{"mappings", mappings}, {"settings", settings}}).str());
@@ -56,7 +70,7 @@ Result<bulk::Response> put_mapped(bulk::Client& client, std::string_view path, c
 }
 
 Result<std::optional<element>> JsonClient::ask(std::string_view method, std::string_view path, std::string_view body) {
-  DIO_ASSIGN(const bulk::Response response, client_.request(method, path, body));
+  DIO_ASSIGN(const bulk::Response response, request_once_started(client_, method, path, body));
   element reply;
   const bool parsed = parser_.parse(response.body).get(reply) == SUCCESS && reply.is_object();
   if (response.ok()) {
@@ -68,7 +82,8 @@ Result<std::optional<element>> JsonClient::ask(std::string_view method, std::str
   if (why.code == EACCES) {
     why.hint =
         "on dio-*, credentials need read to list and fetch; to delete, also delete, delete_index and "
-        "view_index_metadata (OpenSearch: delete, indices:admin/delete and indices:admin/mappings/get)";
+        "view_index_metadata (OpenSearch: delete, indices:admin/delete and indices:admin/mappings/get), and those for "
+        "aliases in docs/connecting.md";
   }
   return why;
 }

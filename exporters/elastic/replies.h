@@ -25,6 +25,10 @@ Result<> check_response(const bulk::Client& client, const Result<bulk::Response>
 // Whether its code is one of the first two.
 bool is_transient(const Error& error);
 
+// Waits a few seconds for an index that another export has just made, and whose shard has not started.
+Result<bulk::Response> request_once_started(bulk::Client& client, std::string_view method, std::string_view path,
+                                            std::string_view body);
+
 // Creates an index or a template, without the settings on a server that refuses them. `wrap` makes the body from the
 // object that holds both.
 Result<bulk::Response> put_mapped(bulk::Client& client, std::string_view path, const Json& mappings,

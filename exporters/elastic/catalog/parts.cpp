@@ -199,8 +199,8 @@ Result<std::vector<Part>> find_strays(bulk::Client& client, const std::string& n
   const std::string prefix = index_name(holds, "");
   const Json search{
       {"size", 0}, {"query", of_trace(name)}, {"aggs", {{"in", {{"terms", {{"field", "_index"}, {"size", 10'000}}}}}}}};
-  const auto response =
-      client.request("POST", fmt::format("/{0}{1}*,{0}{2}{3}-*/_search", prefix, kShared, kOwn, name), search.str());
+  const auto response = request_once_started(
+      client, "POST", fmt::format("/{0}{1}*,{0}{2}{3}-*/_search", prefix, kShared, kOwn, name), search.str());
   if (response && response->status == 404) return std::vector<Part>();
   DIO_TRY(check_response(client, response, "cannot look up the indexes"));
   simdjson::dom::parser parser;

@@ -1,6 +1,7 @@
 // Names, and exporting to a backend that is down or refuses.
 #include <climits>
 
+#include "elastic/catalog/catalog.h"
 #include "elastic/export/export.h"
 #include "support/checks.h"
 #include "support/servers/bulk_store.h"
@@ -33,6 +34,15 @@ TEST(DocumentId, AscendsWithTheSequence) {
     make_document_id(id, "0123456789abcdef0123456789abcdef", sequence);
     EXPECT_LT(std::exchange(last, id), id);
   }
+}
+
+TEST(Catalog, WaitsForItsShardToStart) {
+  const test::FaultServer server([](test::Peer& peer, size_t number) {
+    if (number < 2) return peer.reply(503, test::error_json(503, "no_shard_available_action_exception", "recovering"));
+    peer.reply(404, R"({"found":false})");
+  });
+  bulk::Client client = must(bulk::Client::open({.urls = {server.url()}}));
+  EXPECT_FALSE(must(Catalog(client).get("a")));
 }
 
 class Outage : public testing::Test {
