@@ -84,8 +84,11 @@ export function growing(it, fixture) {
         (a, b) => Math.abs(a.x - middle) - b.y - (Math.abs(b.x - middle) - a.y),
       );
       await pointAt(chart, mark);
-      await refresh();
-      assert.ok(await chart.locator(".tip").isVisible());
+      // Meanwhile the findings above it come and go.
+      for (let times = 0; times < 3; times++) {
+        await refresh();
+        assert.ok(await chart.locator(".tip").isVisible());
+      }
 
       const [, length] = /to ([\d.]+) s/.exec(await page.getByRole("group", { name: "Time range" }).innerText());
       await drag(page, chart, 0.25, 0.5);

@@ -63,16 +63,18 @@ function mount(
 ): { update: (contents: Contents) => void; destroy: () => void } {
   let [shown, latest, pressed, dragged] = [first, first, false, false];
   let hovered: Shape | undefined;
-  let place = "";
+  let hit = { x: 0, y: 0, hash: "" };
   const style = getComputedStyle(element);
   const hover = (plot: uPlot): void => {
-    // A refresh may move a mark from under a pointer that rests.
-    const before = place;
-    place = `${plot.cursor.left} ${plot.cursor.top} ${location.hash}`;
-    hovered = shapeAt(plot, shown.shapes) ?? (place === before ? hovered : undefined);
+    const here = { x: plot.cursor.left ?? 0, y: plot.cursor.top ?? 0, hash: location.hash };
+    const found = shapeAt(plot, shown.shapes);
+    if (found) hit = here;
+    // A refresh may move a mark from under a pointer that rests, and the chart by part of a pixel.
+    const rests = Math.hypot(here.x - hit.x, here.y - hit.y) < 2 && here.hash === hit.hash;
+    hovered = found ?? (rests ? hovered : undefined);
     plot.over.style.cursor = live && hovered?.href ? "pointer" : "";
     const { left, top } = plot.over.getBoundingClientRect();
-    setTip(hovered && { text: hovered.tip(), x: left + (plot.cursor.left ?? 0), y: top + (plot.cursor.top ?? 0) });
+    setTip(hovered && { text: hovered.tip(), x: left + here.x, y: top + here.y });
   };
   const zoom = (plot: uPlot): void => {
     const { left, width } = plot.select;
