@@ -97,7 +97,9 @@ export function growing(it, fixture) {
       await settled(page);
       // Of the axis as it was when the drag began, which a refresh just before it may have made longer.
       const [from, to] = ["from", "to"].map((end) => stateOf(page).get(end) / 1e9);
-      assert.ok(from > 0.24 * length && Math.abs(to / from - 2) < 0.05, `${from} to ${to} of ${length}`);
+      // It starts at a whole second, so before 0, while a backend has only the first rollups.
+      const [start, end] = [2 * from - to, 3 * to - 2 * from];
+      assert.ok(start > (engine ? -1.1 : -0.1) && start < 0.1 && end > 0.95 * length, `${from} to ${to} of ${length}`);
     }));
 
   it("says when its trace has been recorded again", async () => {
