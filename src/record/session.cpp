@@ -113,8 +113,8 @@ bool Session::step() {
   if (stop_reason_) return false;
   handle_signal(just_ended() ? kShortTickMs : kTickMs);
   if (const auto ticked = recording_->tick(); !ticked) {
-    check(ticked);
     stop_reason_ = ticked.error().message();
+    check(ticked);
     return false;
   }
   if (plan_.saves_trace && has_recorded()) recording_->destination()->commit();
@@ -184,7 +184,7 @@ Outcome Session::finish() {
   snapshots_.reset();
   metrics_server_.reset();
   metrics_reader_.reset();
-  if (const auto warning = recording_->stack_warning()) callbacks_.on_notice(*warning);
+  if (const auto warning = recording_->stack_warning()) notify(*warning);
   Outcome outcome{.progress = recording_->progress(), .info = recording_->info()};
   if (reader_) drain(*reader_, outcome);
   if (const auto& failure = outcome.progress.failure) {
@@ -219,6 +219,7 @@ void Session::drain(LiveReader& reader, Outcome& outcome) {
     if (outcome.events_cancelled) reader.cancel();
   }
   outcome.events_missed = reader.missed();
+  for (const Error& notice : std::exchange(held_notices_, {})) callbacks_.on_notice(notice);
 }
 
 void Session::settle_trace(Outcome& outcome) {
@@ -248,9 +249,15 @@ std::optional<int> Session::exit_status() const {
   return WIFSIGNALED(*wait_status_) ? 128 + WTERMSIG(*wait_status_) : WEXITSTATUS(*wait_status_);
 }
 
+// A reader can be stuck on the output that notices go to, and this thread has to stay free for signals.
+void Session::notify(const Error& notice) {
+  if (stop_reason_ && reader_ && !reader_->is_done()) return held_notices_.push_back(notice);
+  callbacks_.on_notice(notice);
+}
+
 void Session::check(const Result<>& result) {
   if (result) return;
-  callbacks_.on_notice(result.error());
+  notify(result.error());
   failed_ = true;
 }
 

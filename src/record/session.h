@@ -86,6 +86,7 @@ class Session {
   void end_rules();
   void drain(LiveReader& reader, Outcome& outcome);
   void settle_trace(Outcome& outcome);
+  void notify(const Error& notice);
   void check(const Result<>& result);
   bool just_ended() const;
   bool has_recorded() const;
@@ -107,6 +108,7 @@ class Session {
   std::unique_ptr<MetricsServer> metrics_server_;
   std::optional<LiveReader> metrics_reader_;
   std::optional<std::string> stop_reason_;
+  std::vector<Error> held_notices_;
   std::optional<int> wait_status_;
   int64_t began_ns_ = 0;
   int64_t command_ended_ns_ = 0;

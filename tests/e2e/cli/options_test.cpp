@@ -1,6 +1,7 @@
 // The options of `record`, from the command line to the trace.
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <csignal>
@@ -120,9 +121,16 @@ TEST_F(Options, PrintThatNobodyReadsHoldsUpNeitherTheEndNorASignal) {
     const Finished summed = dio({"summary", "--json"});
     return summed.status == 0 && parse_fields(summed.out).at("complete") == "true";
   }));
+  ASSERT_TRUE(eventually([&] {
+    int unread = 0;
+    return ioctl(pager.get(), FIONREAD, &unread) == 0 && unread > fcntl(pager.get(), F_GETPIPE_SZ) / 2;
+  }));
   recorder.signal(SIGINT);
-  const std::string status = "/proc/" + std::to_string(recorder.pid()) + "/status";
-  ASSERT_TRUE(eventually([&] { return get_file(status).find("ShdPnd:\t0000000000000000") != std::string::npos; }));
+  ASSERT_TRUE(eventually([&] {
+    const std::string status = get_file("/proc/" + std::to_string(recorder.pid()) + "/status");
+    const uint64_t pending = std::stoull(status.substr(status.find("ShdPnd:") + 7), nullptr, 16);
+    return (pending >> (SIGINT - 1) & 1) == 0;
+  }));
   fcntl(pager.get(), F_SETFL, 0);
   const std::string printed = must(read_all(pager.get(), "the pager", 1 << 24));
   EXPECT_EQ(recorder.wait().status, 0);

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "support/process.h"
 #include "support/tracing/tracer.h"
 
 namespace dio::test {
@@ -85,6 +86,34 @@ TEST_F(Record, ReportsStatusAndSnapshotsUntilItsCallerStops) {
   std::filesystem::remove(dir / "out");
   session->wait_for_command();
   EXPECT_EQ(session->exit_status(), 0);
+}
+
+TEST_F(Record, HearsASignalWhileItsOutputIsStuck) {
+  record::Plan plan = plan_for("echo 1234 >out");
+  plan.capture.stacks = capture::StackMode::all;
+  plan.capture.unwinder = {dir / "missing"};
+  std::atomic<bool> is_stuck = false;
+  std::vector<std::string> notices;
+  const auto on_events = [&](const live::Tail& tail, const std::atomic<bool>& cancelled) {
+    is_stuck = !tail.in_time_order().empty();
+    while (is_stuck && !cancelled) usleep(1000);
+  };
+  bool signal_waited = false;
+  const auto on_notice = [&](const Error& notice) {
+    sigset_t pending;
+    sigpending(&pending);
+    signal_waited = sigismember(&pending, SIGTERM) != 0;
+    notices.push_back(notice.message());
+  };
+  const auto session = must(Session::attach(plan, {.on_events = on_events, .on_notice = on_notice}));
+  must(session->launch());
+  while (session->step()) {
+  }
+  ASSERT_TRUE(eventually([&] { return is_stuck.load(); }));
+  raise(SIGTERM);
+  EXPECT_TRUE(session->finish().events_cancelled);
+  EXPECT_THAT(notices, ElementsAre(HasSubstr("unwinder")));
+  EXPECT_FALSE(signal_waited) << "a notice came first, and would have waited for the same output";
 }
 
 TEST_F(Record, LeavesNoTraceOfACommandThatCannotRun) {
