@@ -2,6 +2,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
+# Its feature macros are implied by C++'s _GNU_SOURCE, and would rule out the precompiled headers.
+set_property(TARGET PkgConfig::ncurses PROPERTY INTERFACE_COMPILE_OPTIONS)
 dio_library(cli SOURCES ${sources} USES dio_analysis dio_formats dio_record dio_viewer PRIVATE PkgConfig::ncurses)
 # Used as headers alone, so the program needs no library for it.
 find_path(DIO_TOML_INCLUDE toml++/toml.h REQUIRED)
