@@ -15,7 +15,8 @@ function(dio_skeleton name)
   add_custom_command(
     OUTPUT ${generated}/${name}.skel.h
     COMMAND ${DIO_BPF_CLANG} --target=bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${DIO_WERROR}>:-Werror> ${ARGN}
-            ${libbpf_CFLAGS} ${system_includes} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+            -DDIO_TARGET_${CMAKE_SYSTEM_PROCESSOR} ${libbpf_CFLAGS}
+            ${system_includes} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
             -I${CMAKE_CURRENT_SOURCE_DIR} -c ${CMAKE_CURRENT_SOURCE_DIR}/trace.bpf.c -o ${object}.full
     # Linking drops the DWARF and keeps the BTF.
     COMMAND ${DIO_BPFTOOL} gen object ${object} ${object}.full

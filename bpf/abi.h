@@ -5,6 +5,8 @@
 
 #include <linux/types.h>
 
+#include "arch/native.h"
+
 // Limits
 
 #define DIO_SYSCALLS 512
@@ -24,7 +26,6 @@
 #define DIO_MAX_TRAFFIC 4096
 #define DIO_MAX_MOUNTED 256
 #define DIO_STACK_BYTES 65536  // of a user stack that is copied
-#define DIO_REGISTERS 17       // in DWARF's order
 #define DIO_SPACE_SLOTS 2048
 
 // What to do for each call
@@ -147,6 +148,7 @@ struct dio_settings {
   __u16 process_calls[DIO_PROCESS_EVENTS];  // as dio_plan.call
   __u8 ring_of_cpu[DIO_MAX_CPUS];
   __u32 scan_ring;
+  __u32 page_bytes;
   __u32 wake_bytes;  // wake a consumer each time its ring has taken this much
 
   __u8 everything;
@@ -335,6 +337,7 @@ struct dio_thread {
   char name[16];
   char process_name[16];
   char title[128];
+  __u64 cgroup_id;
   char cgroup[96];  // the nearest one whose name is long enough to hold a container's id
 };
 

@@ -15,5 +15,6 @@ install(FILES ../README.md ../CONTRIBUTING.md ../LICENSE copyright TYPE DOC COMP
 install(DIRECTORY ../docs ../examples TYPE DOC USE_SOURCE_PERMISSIONS COMPONENT manual)
 
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(static)
   include(debian/Package.cmake)
 endif()

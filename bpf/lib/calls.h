@@ -2,7 +2,6 @@
 // The two halves of a call: noting at entry what will be gone by the exit, and making an event of it then.
 #pragma once
 
-#include "arch/x86_64.h"
 #include "lib/details.h"
 #include "lib/lookup.h"
 #include "lib/offsets.h"

@@ -2,7 +2,6 @@
 // Facts about a file that explain a call, and that no argument shows.
 #pragma once
 
-#include "arch/x86_64.h"
 #include "lib/files.h"
 
 #define MIN_SPARSE_BYTES (1 << 20)

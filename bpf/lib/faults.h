@@ -6,12 +6,11 @@
 
 INLINE bool follows_faults(void) { return settings.process_calls[DIO_PAGE_FAULT]; }
 
-// `arguments` are those of page_fault_user.
-INLINE void begin_fault(struct fault* fault, const __u64* arguments) {
-  const struct task_struct* task = bpf_get_current_task_btf();
-  fault->address = arguments[0];
-  fault->ip = GET64(pt_regs, arguments[1], ip);
-  fault->writes = is_write_fault(arguments[2]);
+INLINE void begin_fault(struct fault* fault, __u64 address, bool writes) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  fault->address = address;
+  fault->ip = program_counter((const struct pt_regs*)bpf_task_pt_regs(task));
+  fault->writes = writes;
   fault->major_faults = task->maj_flt;
   fault->read_bytes = disk_bytes_read(task);
   fault->began_ns = bpf_ktime_get_ns();
@@ -20,7 +19,8 @@ INLINE void begin_fault(struct fault* fault, const __u64* arguments) {
 // The kernel counts a major fault as it ends.
 INLINE bool may_be_in_fault(const struct fault* fault, struct task_struct* task) {
   const struct pt_regs* regs = (const struct pt_regs*)bpf_task_pt_regs(task);
-  return fault->ip && regs->ip == fault->ip && entered_by_exception(regs) && task->maj_flt == fault->major_faults;
+  return fault->ip && program_counter(regs) == fault->ip && entered_by_exception(regs) &&
+         task->maj_flt == fault->major_faults;
 }
 
 static long resolve_fault(struct task_struct* task, struct vm_area_struct* mapping, struct fault** context) {

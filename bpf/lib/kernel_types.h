@@ -284,7 +284,6 @@ struct seccomp {
   struct seccomp_filter* filter;
 };
 struct thread_info {
-  __u32 status;
   __u32 cpu;
 };
 struct cfs_rq {
@@ -293,11 +292,7 @@ struct cfs_rq {
 struct sched_entity {
   struct cfs_rq* cfs_rq;
 };
-struct thread_struct {
-  unsigned long fsbase;
-};
 struct task_struct {
-  struct thread_struct thread;
   __u64 self_exec_id;
   unsigned int __state;
   void* stack;
@@ -356,6 +351,9 @@ struct bpf_iter__task {
 #define TASK_UNINTERRUPTIBLE 0x2
 #define LCB_F_SPIN 0x1
 #define RWSEM_WRITER_OR_WAITERS 0x3
+#define FAULT_FLAG_WRITE 0x1
+#define FAULT_FLAG_TRIED 0x20
+#define FAULT_FLAG_USER 0x40
 #define VM_EXEC 0x4
 #define VM_SHARED 0x8
 #define MAPLE_LEAF_64 1

@@ -3,7 +3,6 @@
 // before anyone looks. They are sent with the process's first stack, and again only after it has mapped more.
 #pragma once
 
-#include "arch/x86_64.h"
 #include "lib/files.h"
 #include "lib/tasks.h"
 

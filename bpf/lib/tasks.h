@@ -41,6 +41,7 @@ INLINE void read_cgroup(struct identity* identity) {
   const long container_id_length = 64;
   char* name = identity->thread.cgroup;
   __u64 node = cgroup_node(identity->task);
+  identity->thread.cgroup_id = GET64(kernfs_node, node, id);
   const long room = sizeof identity->thread.cgroup;
   const char* source = 0;
   long length = 0;

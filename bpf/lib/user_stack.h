@@ -28,7 +28,8 @@ INLINE __u64 bytes_to_top(struct task_struct* task, const struct pt_regs* regs, 
   __u64 bounds[2];
   read_memory(bounds, sizeof bounds, goroutine_pointer(regs), task, is_own);
   const __u64 room = bounds[1] - bounds[0];
-  const bool is_goroutine = regs->sp - bounds[0] < room && !(room & (room - 1)) && !(bounds[0] % STACK_CHUNK);
+  const bool is_goroutine =
+      stack_pointer(regs) - bounds[0] < room && !(room & (room - 1)) && !(bounds[0] % STACK_CHUNK);
   return is_goroutine ? bounds[1] - from : size;
 }
 

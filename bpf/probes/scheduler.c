@@ -23,15 +23,34 @@ int on_page_fault(const __u64* arguments) {
   if (!state) return 0;
   if (state->fault.pending) jump_to_slow_path(arguments, JOB_FAULT);
   state->fault.pending = false;
-  begin_fault(&state->fault, arguments);
+  begin_fault(&state->fault, arguments[0], arguments[2] & DIO_FAULT_WRITES);
   return 0;
 }
 
 JOB replace_fault(struct task_state* state, const __u64* arguments) {
   report_own_fault(state);
-  begin_fault(&state->fault, arguments);
+  begin_fault(&state->fault, arguments[0], arguments[2] & DIO_FAULT_WRITES);
   return 0;
 }
+
+// Where that tracepoint is missing, one of the next two takes its place. They cannot reach the slow path, which is
+// another type of program. The kernel calls the function again after it has waited with the address space unlocked.
+INLINE int enter_fault_handler(__u64 address, __u32 flags) {
+  if ((flags & (FAULT_FLAG_USER | FAULT_FLAG_TRIED)) != FAULT_FLAG_USER) return 0;
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct task_state* state = traced_state(task);
+  if (!state) return 0;
+  if (state->fault.pending) report_own_fault(state);
+  begin_fault(&state->fault, address, flags & FAULT_FLAG_WRITE);
+  return 0;
+}
+
+SEC("fentry/handle_mm_fault")
+int on_fault_entry(const __u64* arguments) { return enter_fault_handler(arguments[1], arguments[2]); }
+
+// Only for arm64, whose saved registers begin with the arguments.
+SEC("kprobe/handle_mm_fault")
+int on_fault_probe(const __u64* registers) { return enter_fault_handler(registers[1], registers[2]); }
 
 SEC("raw_tp/contention_begin")
 int on_lock_wait(const __u64* arguments) {
@@ -159,6 +178,13 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
   state = traced_state(next);
   if (state) return_to_cpu(next, state, now);
   return 0;
+}
+
+// Whether a hook runs for the current task, and not for an interrupt. `context` lies on the stack that is in use, and
+// an interrupt has its own unless it came from user space. Kernel threads also run deferred interrupt work.
+INLINE bool runs_for_task(struct task_struct* task, __u64 context) {
+  return context - GET64(task_struct, bpf_get_current_task(), stack) < KERNEL_STACK_BYTES &&
+         !(task->flags & PF_KTHREAD) && !entered_by_exception((const struct pt_regs*)bpf_task_pt_regs(task));
 }
 
 SEC("tp_btf/sched_waking")

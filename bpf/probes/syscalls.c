@@ -146,14 +146,14 @@ INLINE bool is_always_allowed(__u64 task, __u64 number) {
 
 // The record's flags for a call whose exit came without an entry, as when seccomp keeps it from running: that acts
 // before the entry hook. `state` still holds the task's previous call.
-INLINE __u32 seccomp_verdict(const struct task_state* state, __u64 task, __u64 number, __s64 ret) {
+INLINE __u32 seccomp_verdict(const struct task_state* state, const struct pt_regs* regs, __s64 ret) {
+  const __u64 task = bpf_get_current_task();
   const __u32 mode = seccomp_mode(task);
   if (!mode) return 0;
-  // A trap or a kill puts the call's number back where its result would be.
   const bool signalled = GET64(task_struct, task, pending.signal) >> (SIGSYS - 1) & 1;
-  if (mode == SECCOMP_MODE_DEAD || (signalled && ret == number)) return DIO_NOT_RUN | DIO_NO_RESULT;
+  if (mode == SECCOMP_MODE_DEAD || (signalled && ret == rolled_back_result(regs))) return DIO_NOT_RUN | DIO_NO_RESULT;
   const bool traced_at_entry = state->call.task || GET64(task_struct, task, start_time) > control.marked_ns;
-  return traced_at_entry && !control.detaching && !is_always_allowed(task, number) ? DIO_NOT_RUN : 0;
+  return traced_at_entry && !control.detaching && !is_always_allowed(task, call_number(regs)) ? DIO_NOT_RUN : 0;
 }
 
 INLINE bool is_being_killed(__u64 task) { return GET64(task_struct, task, pending.signal) >> (SIGKILL - 1) & 1; }
@@ -183,7 +183,7 @@ int BPF_PROG(on_exit, struct pt_regs* regs, long ret) {
   } else {
     if (was_active) count_loss(DIO_MISSED_EXIT);
     if (plan->traits & DIO_ONLY_FAILURES && ret == 0) return 0;
-    init_call_at_exit(state, plan, regs, ret, seccomp_verdict(state, bpf_get_current_task(), number, ret));
+    init_call_at_exit(state, plan, regs, ret, seccomp_verdict(state, regs, ret));
   }
   if (ret < 0 && (ret == -EINTR || is_restart(ret)) && is_being_killed(call->task)) {
     head->flags |= DIO_UNFINISHED;

@@ -55,7 +55,9 @@ class EventFragments {
 
  private:
   std::vector<std::unique_ptr<Fragments>> calls_{call_id_limit()};
-  FragmentCache<Thread, Fragments, &Thread::name, &Thread::process_name, &Thread::title, &Thread::container_id>
+  FragmentCache<Thread, Fragments, &Thread::name, &Thread::process_name, &Thread::title, &Thread::container_id,
+                &Thread::container_name, &Thread::container_image, &Thread::pod, &Thread::pod_namespace,
+                &Thread::volumes>
       threads_;
   FragmentCache<File, Fragments, &File::path, &File::label, &File::filesystem> files_;
 };

@@ -36,6 +36,12 @@ struct Thread {
   std::string_view process_name;
   std::string_view title;         // argv[0], which servers overwrite to say what each process does
   std::string_view container_id;  // empty outside a container
+  // These are empty where the container's runtime did not tell.
+  std::string_view container_name;
+  std::string_view container_image;
+  std::string_view pod;
+  std::string_view pod_namespace;
+  std::string_view volumes;  // for each, its path in the container and then on the host, each ended by a NUL
 
   bool operator==(const Thread&) const = default;
 };

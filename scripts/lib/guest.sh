@@ -1,31 +1,20 @@
 # shellcheck shell=bash
 # What scripts/guest boots: a kernel, and a root filesystem for it.
 
-# shellcheck source=scripts/lib/packages.sh
-source "$(dirname "${BASH_SOURCE[0]}")/packages.sh"
+# shellcheck source=scripts/lib/debian.sh
+source "$(dirname "${BASH_SOURCE[0]}")/debian.sh"
 
-guest_modules=(overlay loop btrfs xfs fuse dm-mod)
+guest_modules=(nvme ext4 overlay loop btrfs xfs fuse dm-mod)
 
-# download_kernel VERSION [APT-OPTION...]: into the current folder, through the package that always depends on the
-# newest build.
+# For a guest of another architecture than the host's, the folder that holds its programs and libraries.
+foreign_root=
+
+# download_kernel VERSION ARCHITECTURE: through the package that always depends on the newest build.
 download_kernel() {
-  local meta=linux-image-$1-cloud-amd64 package
-  if [[ $1 == 6.1 ]]; then meta=linux-image-cloud-amd64; fi
-  package=$(apt-cache "${@:2}" depends "$meta" 2>/dev/null | grep -om1 "linux-image-$1\.[^ >]*") &&
-    apt-get "${@:2}" -qq -o APT::Sandbox::User=root -o Acquire::Retries=3 download "$package" >&2
-}
-
-# download_from_security VERSION: Linux 6.12 is only in Debian 12's security archive, which a minimal system does not
-# list. Mirrors keep that beside the main one. The lists go into the current folder, so the system's stay as they are.
-download_from_security() {
-  local mirror options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::Cache=$PWD"
-    -o "Dir::State::Lists=$PWD/lists" -o APT::Sandbox::User=root)
-  # shellcheck disable=SC2016 # apt expands it
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sed -n 1p)
-  [[ -n $mirror ]] || return
-  echo "deb ${mirror%/}-security bookworm-security main" >sources.list
-  mkdir -p lists/partial
-  apt-get "${options[@]}" -qq update >&2 && download_kernel "$1" "${options[@]}"
+  local meta=linux-image-$1-cloud-$2 package
+  if [[ $1 == 6.1 ]]; then meta=linux-image-cloud-$2; fi
+  use_debian "$2" && package=$(apt-cache "${apt_options[@]}" depends "$meta" | grep -om1 "linux-image-$1\.[^ >]*") &&
+    apt-get "${apt_options[@]}" download "$package" && unpack_kernel ready
 }
 
 # unpack_kernel FOLDER: from the package in the current folder, the kernel and the modules that guests load.
@@ -45,38 +34,56 @@ unpack_kernel() {
   done <modules
 }
 
-# fetch_kernel VERSION: prints the folder that holds it.
-fetch_kernel() (
-  cache=${XDG_CACHE_HOME:-$HOME/.cache}/dio-trace/kernels-with-$(IFS=- && echo "${guest_modules[*]}")
-  mkdir -p "$cache"
-  exec 9>"$cache/linux-$1.lock"
-  flock 9
-  if [[ ! -d $cache/linux-$1 ]]; then
-    say "downloading Linux $1"
-    partial=$(mktemp -d "$cache/partial.XXXXXX") || exit
-    trap 'rm -rf "$partial"' EXIT
-    cd "$partial" || exit
-    download_kernel "$1" || { run_apt update && download_kernel "$1"; } || download_from_security "$1" ||
-      die "cannot download Debian's Linux $1" "it comes from Debian 12's apt sources; run this there, or in its container"
-    unpack_kernel ready || die "cannot unpack Linux $1" "check the free space in $cache"
-    mv ready "$cache/linux-$1" || exit
+# fetch_kernel VERSION ARCHITECTURE: prints the folder that holds it.
+fetch_kernel() {
+  cached "linux-$1-$2-$(checksum <<<"${guest_modules[*]}")" download_kernel "$1" "$2"
+}
+
+# find_program NAME: where the guest is to have it.
+find_program() {
+  local folder
+  [[ -n $foreign_root ]] || { type -P "$1" && return; } || return
+  for folder in /usr/bin /usr/sbin /bin /sbin; do
+    [[ ! -e $foreign_root$folder/$1 ]] || { echo "$folder/$1" && return; }
+  done
+  return 1
+}
+
+# source_of FILE: where the host has it.
+source_of() {
+  if [[ -e $foreign_root$1 ]]; then echo "$foreign_root$1"; else echo "$1"; fi
+}
+
+# libraries_of FILE: all that it needs, directly or not. ldd works only for the host's architecture.
+libraries_of() {
+  local name
+  if [[ -z $foreign_root ]]; then
+    ldd "$1" 2>/dev/null | sed -n 's|^[^/]*\(/[^ ]*\) (0x.*|\1|p'
+    return
   fi
-  echo "$cache/linux-$1"
-)
+  readelf -ld "$(source_of "$1")" 2>/dev/null | sed -n 's/.*\(interpreter: \|Shared library: \[\)\(.*\)\]/\2/p' |
+    while read -r name; do
+      [[ $name == /* ]] || name=$(cd "$foreign_root" && compgen -G "lib/*-gnu/$name" || compgen -G "usr/lib/*-gnu/$name")
+      echo "/${name#/}"
+      [[ $name == */ld-linux* || $name == */libc.so* ]] || libraries_of "/$name"
+    done
+}
 
 # add_program ROOT PROGRAM: a path, or a name on the PATH, with the libraries that it needs.
 add_program() {
-  local path=$2 file
-  [[ $path == */* ]] || path=$(type -P "$2") || die "there is no program '$2'" "install it, or give its path"
-  [[ -f $path ]] || die "there is no file $path" "build it first"
+  local path=$2 file source
+  [[ $path == */* ]] || path=$(find_program "$2") || die "there is no program '$2'" "install it, or give its path"
   path=$(realpath --no-symlinks "$path")
-  for file in "$path" $(ldd "$path" 2>/dev/null | sed -n 's|^[^/]*\(/[^ ]*\) (0x.*|\1|p'); do
+  [[ -f $(source_of "$path") ]] || die "there is no file $path" "build it first"
+  for file in "$path" $(libraries_of "$path" | sort -u); do
     [[ ! -e $1$file || -L $1$file ]] || continue
     rm -f "$1$file"
     mkdir -p "$1${file%/*}"
+    source=$(source_of "$file")
     # Debug information is most of what a guest would have to unpack.
-    if [[ $file != /usr/* && $file != /lib* ]] && strip -g -o "$1$file" "$file" 2>/dev/null; then continue; fi
-    cp -L "$file" "$1$file"
+    if [[ $file != /usr/* && $file != /lib* ]] &&
+      "${foreign_root:+aarch64-linux-gnu-}strip" -g -o "$1$file" "$source" 2>/dev/null; then continue; fi
+    cp -L "$source" "$1$file"
   done
 }
 
@@ -105,7 +112,7 @@ write_command() {
   for name in CI RC_PARAMS "${!GTEST_@}"; do
     if [[ -n ${!name:-} ]]; then words+=("$name=${!name}"); fi
   done
-  [[ $program == */* ]] || program=$(type -P "$program")
+  [[ $program == */* ]] || program=$(find_program "$program")
   words+=("$(realpath --no-symlinks "$program")" "$@")
   {
     printf exec

@@ -4,11 +4,15 @@
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
+read_package_list() {
+  grep -Ev '^(#|$)' "$DIO_ROOT/scripts/lib/packages/$1.txt"
+}
+
 # need_package_lists LIST...: everything in scripts/lib/packages/LIST.txt.
 need_package_lists() {
   local list packages=()
   for list; do
-    mapfile -t -O "${#packages[@]}" packages < <(grep -Ev '^(#|$)' "$DIO_ROOT/scripts/lib/packages/$list.txt")
+    mapfile -t -O "${#packages[@]}" packages < <(read_package_list "$list")
   done
   need_packages "${packages[@]}"
 }

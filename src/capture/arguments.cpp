@@ -16,6 +16,17 @@ namespace {
 
 bool creates(uint64_t flags) { return (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE; }
 
+// A trace has the same values on every architecture.
+uint64_t generic_open_flags(uint64_t own) {
+  uint64_t differing = 0;
+  uint64_t generic = 0;
+  for (const auto& [from, to] : std::initializer_list<std::pair<uint64_t, uint64_t>>{DIO_OWN_OPEN_FLAGS}) {
+    differing |= from;
+    if ((own & from) != 0) generic |= to;
+  }
+  return (own & ~differing) | generic;
+}
+
 // The kernel ignores the other bits of these arguments, so a program can leave anything there.
 uint64_t used_bits(const CallSpec& call, Arg id) {
   if (id == Arg::mode) return call.name.starts_with("mknod") ? S_IFMT | ALLPERMS : ALLPERMS;
@@ -41,6 +52,7 @@ bool takes_a_number(uint32_t fcntl_command) {
 }  // namespace
 
 void ArgumentDecoder::add(Arg id, uint64_t raw) {
+  if (id == Arg::open_flags || id == Arg::fd_flags) raw = generic_open_flags(raw);
   arguments_.at(count_++) = {id, parameter(id).from_register(raw), {}};
 }
 void ArgumentDecoder::add_text(Arg id, std::string_view text) { arguments_.at(count_++) = {id, 0, text}; }
@@ -94,7 +106,7 @@ void ArgumentDecoder::decode_slot(size_t position, Event& event) {
     case Role::dirfd: return add(Arg::dirfd, raw);
     case Role::dirfd2: return add(Arg::dirfd2, raw);
     case Role::mapped_address: return add(Arg::memory_address, raw);
-    case Role::fcntl_argument: return decode_lock(raw);
+    case Role::fcntl_argument: return decode_fcntl(raw, event);
     case Role::ioctl_argument:
       if (event.has(Event::kHasSize)) add(Arg::fd2, raw);
       break;
@@ -143,17 +155,19 @@ void ArgumentDecoder::decode_slot(size_t position, Event& event) {
   }
 }
 
-void ArgumentDecoder::decode_lock(uint64_t raw) {
+void ArgumentDecoder::decode_fcntl(uint64_t raw, Event& event) {
+  const auto command = static_cast<uint32_t>(record_->args[1]);
   if (const auto lock = extra_as<struct flock>()) {
     add(Arg::lock_type, static_cast<uint64_t>(lock->l_type));
     add(Arg::whence, static_cast<uint64_t>(lock->l_whence));
     add(Arg::lock_start, static_cast<uint64_t>(lock->l_start));
     add(Arg::length, static_cast<uint64_t>(lock->l_len));
-    const auto command = static_cast<uint32_t>(record_->args[1]);
     if ((command == F_GETLK || command == F_OFD_GETLK) && lock->l_type != F_UNLCK && record_->head.ret == 0)
       add(Arg::lock_pid, static_cast<uint64_t>(lock->l_pid));
-  } else if (takes_a_number(static_cast<uint32_t>(record_->args[1]))) {
-    add(Arg::fcntl_argument, raw);
+  } else if (takes_a_number(command)) {
+    add(Arg::fcntl_argument, command == F_SETFL ? generic_open_flags(raw) : raw);
+  } else if (command == F_GETFL && event.ret > 0) {
+    event.ret = static_cast<int64_t>(generic_open_flags(static_cast<uint64_t>(event.ret)));
   }
 }
 

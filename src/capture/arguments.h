@@ -19,7 +19,7 @@ class ArgumentDecoder {
 
  private:
   void decode_slot(size_t position, Event& event);
-  void decode_lock(uint64_t raw);
+  void decode_fcntl(uint64_t raw, Event& event);
   void decode_request(Event& event);
   void decode_registered(Event& event);
   void decode_details();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,7 +15,9 @@ std::string_view container_id_in(std::string_view cgroup_name);
 
 // The id of a cgroup, given as a directory or as /proc/PID/cgroup writes it.
 Result<uint64_t> find_cgroup(const std::string& path);
-// The id of the cgroup of the one running container whose id starts so.
-Result<uint64_t> find_container(std::string_view id);
+// The same for a directory alone. Nothing if it is no cgroup.
+std::optional<uint64_t> cgroup_at(const std::string& directory);
+// Where the hierarchy is mounted.
+Result<std::string> cgroup_hierarchy();
 
 }  // namespace dio::capture

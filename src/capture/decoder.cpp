@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "capture/containers/watcher.h"
 #include "model/sample_fields.h"
 #include "store/bytes.h"
 
@@ -35,7 +36,8 @@ RingDecoder::RingDecoder(const Privacy& privacy, const Filter& filter, const Dec
       path_filter_{.paths = filter.paths, .excluded_paths = filter.excluded_paths},
       arguments_(privacy),
       waits_(hooks.name_stack),
-      on_filesystem_(hooks.on_filesystem) {
+      on_filesystem_(hooks.on_filesystem),
+      containers_(hooks.containers) {
   for (const CallSpec& call : calls()) {
     // Of the process events only fork has a result: the new process.
     const bool has_result = call.source != Source::process || call.action == Action::fork;
@@ -49,7 +51,10 @@ RingDecoder::RingDecoder(const Privacy& privacy, const Filter& filter, const Dec
 
 RingDecoder::Entry<ThreadDescription>* RingDecoder::thread_entry(uint16_t slot, std::string_view part) {
   auto* entry = entry_for(threads_, slot, part);
-  return entry == nullptr || part.empty() || entry->description->set(part, mask_secrets_) ? entry : refuse(*entry);
+  if (entry == nullptr || part.empty()) return entry;
+  if (!entry->description->set(part, mask_secrets_)) return refuse(*entry);
+  entry->description->name_container(containers_);
+  return entry;
 }
 
 RingDecoder::Entry<FileDescription>* RingDecoder::file_entry(uint16_t slot, std::string_view part, size_t which) {
@@ -64,8 +69,10 @@ RingDecoder::Entry<FileDescription>* RingDecoder::file_entry(uint16_t slot, std:
 }
 
 inline uint32_t RingDecoder::index_in_block(Entry<ThreadDescription>& entry, store::BlockBuilder& block) const {
-  if (std::exchange(entry.block_number, block_number_) != block_number_)
+  if (std::exchange(entry.block_number, block_number_) != block_number_) {
+    entry.description->name_container(containers_);
     entry.index = block.intern(entry.description->thread());
+  }
   return entry.index;
 }
 
@@ -107,6 +114,10 @@ inline void RingDecoder::read_head(const Unaligned& record, int64_t clock_offset
   }
 }
 
+inline bool RingDecoder::kernel_passes_more() const {
+  return containers_ != nullptr && containers_->has_widened_paths().load(std::memory_order_relaxed);
+}
+
 bool RingDecoder::add(std::string_view record, int64_t clock_offset_ns, store::BlockBuilder& block) {
   static_assert(sizeof(dio_record) == 64);
   if (record.size() < sizeof(Unaligned)) return false;
@@ -121,6 +132,12 @@ bool RingDecoder::add(std::string_view record, int64_t clock_offset_ns, store::B
   auto* thread = entry_for(threads_, unaligned.head.thread, {});
   auto* file = entry_for(files_, unaligned.head.file, {});
   if (thread == nullptr || file == nullptr) return false;
+  if (kernel_passes_more()) [[unlikely]] {
+    event_.thread = &thread->description->thread();
+    event_.file = &file->description->file();
+    event_.file2 = nullptr;
+    if (!path_filter_.matches(event_)) return true;
+  }
   block.add(event_, {.thread = index_in_block(*thread, block), .file = index_in_block(*file, block)});
   return true;
 }
@@ -183,7 +200,7 @@ bool RingDecoder::add_long(std::string_view record, store::BlockBuilder& block) 
   // A block may hold no file that none of its events has, so nothing is interned until the event is sure to be added.
   std::array<Entry<FileDescription>*, 2> entries{};
   std::array<const File*, 2> files{};
-  bool filtered_in_kernel = true;
+  bool filtered_in_kernel = !kernel_passes_more();
   for (size_t which = 0; which < 2; ++which) {
     const uint16_t slot = which == 0 ? fixed.head.file : fixed.file2;
     if (slot != DIO_NO_FILE) {

@@ -15,10 +15,11 @@
 
 namespace dio::capture {
 
-// What a decoder asks of the rest of a recording, or tells it, from any thread. Either may be unset.
+// What a decoder asks of the rest of a recording, or tells it, from any thread. Each may be unset.
 struct DecoderHooks {
   StackNamer name_stack;
   std::function<void(Device)> on_filesystem;  // once for each that a stored file is on
+  const ContainerWatcher* containers = nullptr;
 };
 
 class RingDecoder {
@@ -64,6 +65,7 @@ class RingDecoder {
 
   void read_head(const Unaligned& record, int64_t clock_offset_ns);
   bool add_times(std::string_view record, int64_t clock_offset_ns);
+  bool kernel_passes_more() const;
   bool add_long(std::string_view record, store::BlockBuilder& block);
   Entry<ThreadDescription>* thread_entry(uint16_t slot, std::string_view part);
   Entry<FileDescription>* file_entry(uint16_t slot, std::string_view part, size_t which);
@@ -81,6 +83,7 @@ class RingDecoder {
   ArgumentDecoder arguments_;
   WaitDecoder waits_;
   std::function<void(Device)> on_filesystem_;
+  const ContainerWatcher* containers_;
   std::set<Device> filesystems_;
   std::vector<Sample> samples_;
   std::vector<PendingStack> stacks_;

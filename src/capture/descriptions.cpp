@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "capture/cgroups.h"
+#include "capture/containers/watcher.h"
 #include "capture/secrets.h"
 #include "model/paths.h"
 
@@ -63,7 +64,20 @@ bool ThreadDescription::set(std::string_view part, bool hide_secrets) {
              .process_name = up_to_nul(raw_.process_name),
              .title = trim(title),  // some servers pad theirs with spaces
              .container_id = container_id_in(up_to_nul(raw_.cgroup))};
+  container_.reset();
   return true;
+}
+
+void ThreadDescription::name_container(const ContainerWatcher* containers) {
+  if (containers == nullptr || container_) return;
+  container_ = containers->container_in(raw_.cgroup_id);
+  if (!container_) return;
+  thread_.container_id = container_->id;
+  thread_.container_name = container_->name;
+  thread_.container_image = container_->image;
+  thread_.pod = container_->pod;
+  thread_.pod_namespace = container_->pod_namespace;
+  thread_.volumes = container_->volumes;
 }
 
 bool FileDescription::set(std::string_view part) {

@@ -1,6 +1,7 @@
 // The kernel's descriptions of threads, files and addresses, as the model's. Each keeps its memory when set again.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,9 @@
 #include "kernel/abi.h"
 
 namespace dio::capture {
+
+class ContainerWatcher;
+struct Container;
 
 // Both point into themselves, so they stay where they are.
 class ThreadDescription {
@@ -17,11 +21,14 @@ class ThreadDescription {
 
   // False if `part` is malformed.
   bool set(std::string_view part, bool hide_secrets);
+  // Adds the container's names, if it has none yet and they are known by now.
+  void name_container(const ContainerWatcher* containers);
   const Thread& thread() const { return thread_; }
 
  private:
   dio_thread raw_{};
   std::string title_;
+  std::shared_ptr<const Container> container_;
   Thread thread_;
 };
 

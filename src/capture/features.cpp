@@ -15,6 +15,7 @@
 
 #include "base/errors.h"
 #include "base/fd.h"
+#include "kernel/abi.h"
 
 namespace dio::capture {
 namespace {
@@ -76,11 +77,24 @@ void find_uring(const btf& types, Features& features) {
   if (arguments("submit_req") != 0) features.uring_submit = "io_uring_submit_req";
 }
 
+bool has_function(const btf& types, const char* name) {
+  return btf__find_by_name_kind(&types, name, BTF_KIND_FUNC) > 0;
+}
+
+// arm64 has fentry from Linux 6.4. A kprobe traps, which costs every page fault of the machine far more.
+std::string_view find_fault_hook(const btf& types) {
+  if constexpr (DIO_HAS_FAULT_TRACEPOINT)
+    return tracepoint_arguments(types, "page_fault_user") != 0 ? "raw_tp/page_fault_user" : "";
+  if (has_function(types, "register_ftrace_direct")) return "fentry/handle_mm_fault";
+  return has_function(types, "register_kprobe") ? "kprobe/handle_mm_fault" : "";
+}
+
 void find_waits(const btf& types, Features& features) {
   for (const char* name : {"sched_switch", "sched_waking", "task_newtask", "contention_begin", "contention_end",
-                           "page_fault_user", "block_bio_queue", "writeback_dirty_folio"}) {
+                           "block_bio_queue", "writeback_dirty_folio"}) {
     if (tracepoint_arguments(types, name) != 0) features.wait_tracepoints.insert(name);
   }
+  features.fault_hook = find_fault_hook(types);
   const auto lists = member_offset(types, "throtl_service_queue", "queued");
   const std::array offsets = {
       enum_value(types, "cgroup_subsys_id", "io_cgrp_id"), member_offset(types, "blkcg", "blkg_list"),
@@ -114,10 +128,10 @@ Result<KernelTypes> KernelTypes::read() {
 
 // Not by uname, which an emulator answers for itself, as in an x86-64 container on an ARM machine.
 Result<> KernelTypes::check_architecture() const {
-  if (member_offset(*types_, "pt_regs", "orig_ax") && member_offset(*types_, "pt_regs", "r15")) return {};
+  if (member_offset(*types_, "pt_regs", DIO_ARCH_MARK) && member_offset(*types_, "pt_regs", DIO_ARCH_MARK2)) return {};
   return Error{.context = "cannot trace on this machine",
-               .cause = "its kernel is not for x86-64",
-               .hint = "record on an x86-64 machine; the other commands work here"};
+               .cause = "this dio-trace is for " DIO_ARCH_NAME ", and the kernel is not",
+               .hint = "record with the build for the kernel's architecture; the other commands work as they are"};
 }
 
 Result<> KernelTypes::check_essentials() const {
@@ -136,7 +150,7 @@ Result<> KernelTypes::check_essentials() const {
 }
 
 Features KernelTypes::features() const {
-  Features features{.direct_loads = btf__find_by_name_kind(types_.get(), "bpf_rdonly_cast", BTF_KIND_FUNC) > 0,
+  Features features{.direct_loads = has_function(*types_, "bpf_rdonly_cast"),
                     .disk_reads = member_offset(*types_, "task_io_accounting", "read_bytes").has_value()};
   features.direct_io_ends = tracepoint_arguments(*types_, "iomap_dio_complete") != 0;
   features.mounted_flag = enum_value(*types_, "dentry_flags", "DCACHE_MOUNTED").value_or(features.mounted_flag);

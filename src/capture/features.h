@@ -33,6 +33,7 @@ struct Features {
   uint32_t registered_rings = 0;
 
   std::set<std::string> wait_tracepoints;  // those of them that it has
+  std::string_view fault_hook;             // the section of the program that sees page faults begin; may be empty
   std::array<uint32_t, 9> throttling{};    // struct dio_throttling
 
   // Offsets that lead from an inode to its btrfs subvolume's device. All 0 if btrfs is not loaded.

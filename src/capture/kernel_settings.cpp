@@ -1,7 +1,9 @@
 #include "capture/kernel_settings.h"
 
+#include <asm/unistd.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -178,14 +180,14 @@ void choose_calls(const Options& options, KernelSettings& settings) {
 
 Result<> choose_targets(const Targets& targets, KernelSettings& settings) {
   const auto want = [&](uint64_t kind, const auto& ids) {
-    for (const uint64_t id : ids) settings.wanted[kind << 56 | id] = 1;
+    for (const uint64_t id : ids) settings.wanted[target_key(kind, id)] = 1;
   };
   want(DIO_TARGET_PROCESS, targets.processes);
   want(DIO_TARGET_THREAD, targets.threads);
   want(DIO_TARGET_CGROUP, targets.cgroups);
   dio_settings& constants = settings.constants;
   constants.everything = targets.everything ? 1 : 0;
-  constants.by_cgroup = targets.cgroups.empty() ? 0 : 1;
+  constants.by_cgroup = !targets.cgroups.empty() || targets.names_containers();
   if (targets.names.size() > DIO_MAX_NAMES) {
     return Error{.context = fmt::format("--comm takes at most {} names", DIO_MAX_NAMES),
                  .hint = "use --cgroup or -a for more"};
@@ -201,17 +203,8 @@ Result<> choose_targets(const Targets& targets, KernelSettings& settings) {
 
 Result<> add_path_filters(const std::vector<std::string>& paths, uint32_t verdict, KernelSettings& settings) {
   for (const std::string& path : paths) {
-    if (std::ranges::count(path, '/') > DIO_MAX_FILTER_DEPTH) {
-      return Error{.context = "cannot filter by " + printable(path),
-                   .cause = fmt::format("it is more than {} directories deep", DIO_MAX_FILTER_DEPTH),
-                   .hint = "name a directory above it"};
-    }
-    uint64_t hash = DIO_PATH_HASH_START;
-    for (const char byte : path == "/" ? std::string_view{} : path) {
-      if (byte == '/') hash = DIO_PATH_HASH_END(hash);
-      hash = DIO_PATH_HASH_STEP(hash, byte);
-    }
-    settings.path_filters[DIO_PATH_HASH_END(hash)] |= verdict;
+    DIO_ASSIGN(const uint64_t key, path_filter_key(path));
+    settings.path_filters[key] |= verdict;
     settings.constants.path_verdicts |= verdict & (DIO_INCLUDED | DIO_EXCLUDED);
   }
   return {};
@@ -259,6 +252,20 @@ std::optional<uint32_t> syscall_number(std::string_view name) {
   return std::nullopt;
 }
 
+Result<uint64_t> path_filter_key(const std::string& path) {
+  if (std::ranges::count(path, '/') > DIO_MAX_FILTER_DEPTH) {
+    return Error{.context = "cannot filter by " + printable(path),
+                 .cause = fmt::format("it is more than {} directories deep", DIO_MAX_FILTER_DEPTH),
+                 .hint = "name a directory above it"};
+  }
+  uint64_t hash = DIO_PATH_HASH_START;
+  for (const char byte : path == "/" ? std::string_view{} : path) {
+    if (byte == '/') hash = DIO_PATH_HASH_END(hash);
+    hash = DIO_PATH_HASH_STEP(hash, byte);
+  }
+  return uint64_t{DIO_PATH_HASH_END(hash)};
+}
+
 Result<KernelSettings> make_settings(const Options& options, const Features& features, const RingLayout& layout) {
   KernelSettings settings;
   dio_settings& constants = settings.constants;
@@ -275,6 +282,7 @@ Result<KernelSettings> make_settings(const Options& options, const Features& fea
 
   for (int cpu = 0; cpu < DIO_MAX_CPUS; ++cpu) constants.ring_of_cpu[cpu] = static_cast<uint8_t>(layout.ring_of(cpu));
   constants.scan_ring = static_cast<uint32_t>(layout.rings());
+  constants.page_bytes = static_cast<uint32_t>(getpagesize());
   constants.wake_bytes = layout.ring_bytes / 8;
 
   constants.btrfs_vfs_inode = features.btrfs_vfs_inode;
@@ -290,8 +298,7 @@ Result<KernelSettings> make_settings(const Options& options, const Features& fea
   static_assert(DIO_STACKS_ALL == static_cast<int>(StackMode::all));
   constants.stacks = static_cast<uint8_t>(options.stacks);
   constants.names_neighbours = options.neighbours;
-  if (constants.follows_waits == 0 || !features.wait_tracepoints.contains("page_fault_user"))
-    constants.process_calls[DIO_PAGE_FAULT] = 0;
+  if (constants.follows_waits == 0 || features.fault_hook.empty()) constants.process_calls[DIO_PAGE_FAULT] = 0;
   return settings;
 }
 

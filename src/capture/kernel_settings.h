@@ -21,6 +21,9 @@ struct KernelSettings {
 // Nothing if this architecture lacks the call.
 std::optional<uint32_t> syscall_number(std::string_view name);
 
+inline uint64_t target_key(uint64_t kind, uint64_t id) { return kind << 56 | id; }
+Result<uint64_t> path_filter_key(const std::string& path);
+
 Result<KernelSettings> make_settings(const Options& options, const Features& features, const RingLayout& layout);
 
 }  // namespace dio::capture

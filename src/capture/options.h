@@ -13,14 +13,18 @@ namespace dio::capture {
 
 // Running tasks to trace, besides a launched command. They add up. Ids are those of the tracer's PID namespace.
 struct Targets {
-  std::vector<uint32_t> processes;  // with their threads and descendants
-  std::vector<uint32_t> threads;    // alone
-  std::vector<std::string> names;   // of processes, with their descendants
-  std::vector<uint64_t> cgroups;    // by id, with the cgroups below them
+  std::vector<uint32_t> processes;      // with their threads and descendants
+  std::vector<uint32_t> threads;        // alone
+  std::vector<std::string> names;       // of processes, with their descendants
+  std::vector<uint64_t> cgroups;        // by id, with the cgroups below them
+  std::vector<std::string> containers;  // names and ids
+  std::vector<std::string> pods;        // as NAMESPACE/NAME
   bool everything = false;
 
+  bool names_containers() const { return !containers.empty() || !pods.empty(); }
+
   // Whether new targets can appear at any time, so that tracing has no natural end.
-  bool open() const { return everything || !names.empty() || !cgroups.empty(); }
+  bool open() const { return everything || !names.empty() || !cgroups.empty() || names_containers(); }
   bool any() const { return open() || !processes.empty() || !threads.empty(); }
 };
 

@@ -33,6 +33,10 @@ namespace {
 constexpr size_t kTasksPerRead = 16;
 constexpr uint32_t kScanRingBytes = 512 * kKiB;
 
+// Room for what a ContainerWatcher adds.
+constexpr size_t kMaxContainers = 1024;
+constexpr size_t kMaxVolumePaths = 1024;
+
 // libbpf has one callback for the whole process, and passes it no context.
 thread_local std::string libbpf_warnings;
 
@@ -142,8 +146,13 @@ std::vector<bpf_program*> uring_hooks_of(const dio_direct& skeleton) {
 // on_new_task has to run after on_fork.
 std::vector<bpf_program*> wait_hooks_of(const dio_direct& skeleton) {
   const auto& all = skeleton.progs;
-  return {all.on_new_task, all.on_lock_taken, all.on_lock_wait, all.on_waking,
-          all.on_switch,   all.on_page_fault, all.on_dirty,     all.on_bio};
+  return {all.on_new_task, all.on_lock_taken, all.on_lock_wait, all.on_waking, all.on_switch, all.on_dirty, all.on_bio};
+}
+
+// At most one is loaded.
+std::vector<bpf_program*> fault_hooks_of(const dio_direct& skeleton) {
+  const auto& all = skeleton.progs;
+  return {all.on_page_fault, all.on_fault_entry, all.on_fault_probe};
 }
 
 // Those that are loaded.
@@ -153,6 +162,7 @@ std::vector<bpf_program*> hooks_of(const dio_direct& skeleton) {
                                      all.on_fork, all.on_exit,          all.on_enter};
   std::ranges::copy(uring_hooks_of(skeleton), std::back_inserter(hooks));
   std::ranges::copy(wait_hooks_of(skeleton), std::back_inserter(hooks));
+  std::ranges::copy(fault_hooks_of(skeleton), std::back_inserter(hooks));
   std::erase_if(hooks, std::not_fn(bpf_program__autoload));
   return hooks;
 }
@@ -186,8 +196,12 @@ Result<> Programs::open(const Options& options) {
 
   auto& maps = skeleton_->maps;
   bpf_map__set_max_entries(maps.ring_tables, static_cast<uint32_t>(layout_.rings() + 1));
-  bpf_map__set_max_entries(maps.wanted, static_cast<uint32_t>(settings.wanted.size() + 1));
-  bpf_map__set_max_entries(maps.path_filters, static_cast<uint32_t>(settings.path_filters.size() + 1));
+  bpf_map__set_max_entries(
+      maps.wanted,
+      static_cast<uint32_t>(settings.wanted.size() + (options.targets.names_containers() ? kMaxContainers : 1)));
+  bpf_map__set_max_entries(
+      maps.path_filters,
+      static_cast<uint32_t>(settings.path_filters.size() + (options.filter.paths.empty() ? 1 : kMaxVolumePaths)));
   if (options.stacks != StackMode::off) {
     bpf_map__set_max_entries(maps.mapping_ring, 512 * kKiB);
     bpf_map__set_max_entries(maps.stack_ring, options.stacks == StackMode::all ? 64 * kMiB : 4 * kMiB);
@@ -238,7 +252,12 @@ Result<> Programs::choose_programs(const Options& options, const Features& featu
                  .cause = "this kernel lacks io_uring's tracepoints",
                  .hint = "use a kernel built with CONFIG_IO_URING=y"};
   }
-  misses_requests_ = !available && settings.follows_requests;
+  if (!available && settings.follows_requests) {
+    warnings_.push_back(
+        {.context = "io_uring requests will not be in the trace",
+         .cause = "this kernel lacks io_uring's tracepoints",
+         .hint = "system calls are traced as usual; -e '!%io_uring' leaves requests out without this warning"});
+  }
   const bool follows = available && settings.follows_requests;
   auto& programs = skeleton_->progs;
   for (bpf_program* program : uring_hooks_of(*skeleton_)) {
@@ -258,7 +277,10 @@ Result<> Programs::choose_programs(const Options& options, const Features& featu
     bpf_program__set_autoload(
         program, follows_waits && features.wait_tracepoints.contains(section.substr(section.find('/') + 1)));
   }
-  if (settings.constants.process_calls[DIO_PAGE_FAULT] == 0) bpf_program__set_autoload(programs.on_page_fault, false);
+  for (bpf_program* program : fault_hooks_of(*skeleton_)) {
+    bpf_program__set_autoload(program, settings.constants.process_calls[DIO_PAGE_FAULT] != 0 &&
+                                           bpf_program__section_name(program) == features.fault_hook);
+  }
   bpf_program__set_autoload(programs.copy_hung_stacks, options.stacks != StackMode::off);
   bpf_program__set_autoload(programs.name_stack, follows_waits);
   return {};
@@ -306,18 +328,46 @@ Result<> Programs::attach() {
     const std::string name = is_submit ? uring_submit_ : bpf_program__section_name(program);
     bpf_link* link =
         is_submit ? bpf_program__attach_raw_tracepoint(program, uring_submit_) : bpf_program__attach(program);
-    if (link == nullptr) return kernel_refused(errno, "cannot attach to " + name);
-    links_.emplace_back(link, bpf_link__destroy);
+    if (link != nullptr) {
+      links_.emplace_back(link, bpf_link__destroy);
+    } else if (program == skeleton_->progs.on_fault_probe) {
+      warnings_.push_back(
+          os_error(errno, "page faults will not be in the trace: cannot attach to " + name,
+                   "a kprobe can take CAP_SYS_ADMIN; --no-waits leaves faults out without this warning"));
+    } else {
+      return kernel_refused(errno, "cannot attach to " + name);
+    }
   }
   return has_running_targets_ ? mark_targets() : Result<>();
 }
 
 Result<> Programs::follow(uint32_t pid) {
-  const uint64_t key = uint64_t{DIO_TARGET_PROCESS} << 56 | pid;
+  const uint64_t key = target_key(DIO_TARGET_PROCESS, pid);
   DIO_TRY(fill(skeleton_->maps.wanted, {{key, 1}}));
   auto marked = mark_targets();
   bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.wanted), &key);
   return marked;
+}
+
+Result<> Programs::follow_cgroup(uint64_t id) {
+  if (fill(skeleton_->maps.wanted, {{target_key(DIO_TARGET_CGROUP, id), 1}})) return {};
+  return Error{.context = fmt::format("a container was not traced, since at most {} can be at once", kMaxContainers),
+               .hint = "name a cgroup above them with --cgroup, or use -a"};
+}
+
+void Programs::forget_cgroup(uint64_t id) {
+  const uint64_t key = target_key(DIO_TARGET_CGROUP, id);
+  bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.wanted), &key);
+}
+
+Result<> Programs::include_path(const std::string& path) {
+  DIO_ASSIGN(const uint64_t key, path_filter_key(path));
+  uint32_t verdicts = 0;
+  bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.path_filters), &key, &verdicts);
+  if (fill(skeleton_->maps.path_filters, std::map<uint64_t, uint32_t>{{key, verdicts | DIO_INCLUDED}})) return {};
+  return Error{.context = fmt::format("a volume was not traced, since -P can stand for at most {} paths in containers",
+                                      kMaxVolumePaths),
+               .hint = "give -P a path that holds fewer volumes"};
 }
 
 Result<> Programs::mark_targets() {
@@ -410,8 +460,7 @@ Losses Programs::losses() const {
     // Interrupts nest in these. A miss of the first that matters is a missed exit, and of the second a flagged time.
     if (program == skeleton_->progs.on_free || program == skeleton_->progs.on_direct_io_end) continue;
     // A miss of these leaves a wait unexplained.
-    if (program != skeleton_->progs.on_page_fault && std::ranges::count(wait_hooks_of(*skeleton_), program) != 0)
-      continue;
+    if (std::ranges::count(wait_hooks_of(*skeleton_), program) != 0) continue;
     bpf_prog_info info{};
     uint32_t size = sizeof info;
     if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)

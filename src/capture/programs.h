@@ -28,6 +28,10 @@ class Programs {
   void detach();
   // Traces a running process, with its threads and descendants.
   Result<> follow(uint32_t pid);
+  // These three may be called from another thread. A cgroup's tasks are traced from their next call.
+  Result<> follow_cgroup(uint64_t id);
+  void forget_cgroup(uint64_t id);
+  Result<> include_path(const std::string& path);  // as if -P had named it too
   // Traces this process from its next exec on, or with 0, no longer waits for that.
   void await_exec(pid_t pid);
 
@@ -40,8 +44,8 @@ class Programs {
   // Copies the stacks of the tasks that are in a call, for the last scan. `drain` must empty the ring of stacks.
   Result<> copy_hung_stacks(const std::function<void()>& drain);
 
-  // Whether io_uring requests were wanted, and this kernel cannot show them.
-  bool misses_requests() const { return misses_requests_; }
+  // About events that were wanted, and that this kernel cannot show.
+  const std::vector<Error>& warnings() const { return warnings_; }
 
   // The maps of bpf/probes/devices.c, if it is loaded.
   struct DeviceMaps {
@@ -85,7 +89,7 @@ class Programs {
   RingLayout layout_;
   std::vector<Fd> rings_;
   bool has_running_targets_ = false;
-  bool misses_requests_ = false;
+  std::vector<Error> warnings_;
   int64_t clock_shift_ns_ = 0;
 };
 

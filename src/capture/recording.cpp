@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/errors.h"
 #include "capture/consumer.h"
+#include "capture/containers/watcher.h"
 #include "capture/device_sampler.h"
 #include "capture/scanner.h"
 #include "capture/stacks/collector.h"
@@ -48,6 +49,7 @@ struct Recording::State {
   TraceInfo info;
   SharedState shared;
   std::unique_ptr<Programs> programs;
+  std::unique_ptr<ContainerWatcher> containers;  // may be null
   std::optional<DeviceSampler> devices;
   std::unique_ptr<StackCollector> stacks;  // may be null
   std::unique_ptr<Spool> spool;
@@ -121,6 +123,8 @@ Result<std::unique_ptr<Recording>> Recording::start(const Options& options, cons
   auto state = std::make_unique<State>();
   DIO_ASSIGN(state->programs, Programs::load(options));
   Programs& programs = *state->programs;
+  DIO_ASSIGN(state->containers, ContainerWatcher::start(programs, options));
+  state->shared.hooks.containers = state->containers.get();
 
   utsname system{};
   uname(&system);
@@ -179,11 +183,10 @@ Result<> Recording::tick() {
   return {};
 }
 
-std::optional<Error> Recording::warning() const {
-  if (!state_->programs->misses_requests()) return std::nullopt;
-  return Error{.context = "io_uring requests will not be in the trace",
-               .cause = "this kernel lacks io_uring's tracepoints",
-               .hint = "system calls are traced as usual; -e '!%io_uring' leaves requests out without this warning"};
+std::vector<Error> Recording::warnings() const {
+  std::vector<Error> warnings = state_->programs->warnings();
+  if (state_->containers) std::ranges::copy(state_->containers->warnings(), std::back_inserter(warnings));
+  return warnings;
 }
 
 std::optional<Error> Recording::stack_warning() const {
@@ -251,6 +254,7 @@ Result<> Recording::finish(std::optional<int> exit_status, std::string stop_reas
   state_->spool->wait_until_written();
   if (const auto failure = state_->spool->status().failure) info.stop_reason = failure->message();
   DIO_TRY(state_->spool->finish(info));
+  if (const auto failure = state_->containers ? state_->containers->failure() : std::nullopt) return *failure;
   return scanned ? copied : scanned;
 }
 

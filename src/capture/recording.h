@@ -35,7 +35,7 @@ class Recording {
   Result<> tick();
 
   // What this kernel cannot show of all that was asked for, if anything.
-  std::optional<Error> warning() const;
+  std::vector<Error> warnings() const;
   // Why stacks are missing or have fewer names than they could, if they do. For after finish.
   std::optional<Error> stack_warning() const;
   bool has_live_targets() const;

@@ -18,7 +18,7 @@ struct Rule {
 constexpr auto kRules = std::to_array<Rule>({
     {Wait::file_lock,
      "locks_lock_inode_wait flock_lock_inode_wait posix_lock_inode_wait do_lock_file_wait fcntl_setlk "
-     "__do_sys_flock __x64_sys_flock __break_lease",
+     "__do_sys_flock __x64_sys_flock __arm64_sys_flock __break_lease",
      true},
     {Wait::memory,
      "try_to_free_pages try_to_free_mem_cgroup do_try_to_free_pages shrink_node shrink_lruvec "
@@ -37,7 +37,9 @@ constexpr auto kRules = std::to_array<Rule>({
     {Wait::writeback,
      "folio_wait_writeback wait_on_page_writeback folio_wait_stable wb_wait_for_completion "
      "inode_wait_for_writeback __inode_wait_for_writeback btrfs_start_ordered_extent btrfs_wait_ordered"},
-    {Wait::completion, "io_cqring_wait __do_sys_io_uring_enter __x64_sys_io_uring_enter read_events do_io_getevents",
+    {Wait::completion,
+     "io_cqring_wait __do_sys_io_uring_enter __x64_sys_io_uring_enter __arm64_sys_io_uring_enter read_events "
+     "do_io_getevents",
      true},
     {Wait::device_write, "blkdev_issue_discard"},
     {Wait::device_read, "_xfs_buf_read read_extent_buffer_pages"},

@@ -10,14 +10,14 @@
 #include <cstddef>
 
 #include "guard/listener.h"
+#include "kernel/abi.h"
 
 namespace dio::guard {
 namespace {
 
 using Code = std::vector<sock_filter>;
 
-constexpr uint32_t kX32Bit = 0x40000000;
-constexpr uint32_t kSeccompOnI386 = 354;  // io_uring's calls have the same numbers everywhere
+constexpr uint32_t kX32Bit = DIO_X32_BIT;
 constexpr uint32_t kRegisterRestrictions = 11;
 constexpr uint32_t kRegisterBpfFilter = 37;
 
@@ -55,6 +55,7 @@ Code filter_register(Set allowed) {
   return load_argument(0) + when(BPF_JEQ, UINT32_MAX, ringless + refuse(EACCES)) + allow();
 }
 
+// io_uring's calls have the same numbers everywhere.
 Code filter_other_entry(uint32_t seccomp_number) {
   return when(BPF_JEQ, SYS_io_uring_setup, refuse(EPERM)) + when(BPF_JEQ, SYS_io_uring_enter, refuse(EPERM)) +
          when(BPF_JEQ, SYS_io_uring_register, refuse(EPERM)) + when(BPF_JEQ, seccomp_number, filter_seccomp()) +
@@ -67,8 +68,9 @@ Code program_for(const Policy& policy) {
                       when(BPF_JEQ, SYS_io_uring_setup, answer(SECCOMP_RET_USER_NOTIF)) +
                       when(BPF_JEQ, SYS_io_uring_register, filter_register(policy.allowed[kRegisterOperation])) +
                       when(BPF_JEQ, SYS_seccomp, filter_seccomp()) + allow();
-  return load(offsetof(seccomp_data, arch)) + when(BPF_JEQ, AUDIT_ARCH_X86_64, native) +
-         when(BPF_JEQ, AUDIT_ARCH_I386, number + filter_other_entry(kSeccompOnI386)) + answer(SECCOMP_RET_KILL_PROCESS);
+  return load(offsetof(seccomp_data, arch)) + when(BPF_JEQ, DIO_AUDIT_ARCH, native) +
+         when(BPF_JEQ, DIO_AUDIT_ARCH_32, number + filter_other_entry(DIO_SECCOMP_NUMBER_32)) +
+         answer(SECCOMP_RET_KILL_PROCESS);
 }
 
 }  // namespace

@@ -18,15 +18,19 @@ struct Constant {
 };
 using Constants = std::span<const Constant>;
 
+// Code that reads a trace takes this from here, since <fcntl.h> has another value on arm64.
+inline constexpr uint64_t kOpenDirect = 0x4000;
+
 // A name that covers several flags comes before them.
 // clang-format off
 inline constexpr auto kOpenFlags = std::to_array<Constant>({
     {"O_RDONLY", 0, 3}, {"O_WRONLY", 1, 3}, {"O_RDWR", 2, 3}, {"O_CREAT", 0x40}, {"O_EXCL", 0x80}, {"O_NOCTTY", 0x100},
     {"O_TRUNC", 0x200}, {"O_APPEND", 0x400}, {"O_NONBLOCK", 0x800}, {"O_SYNC", 0x101000}, {"O_DSYNC", 0x1000},
-    {"O_ASYNC", 0x2000}, {"O_DIRECT", 0x4000}, {"O_LARGEFILE", 0x8000}, {"O_NOFOLLOW", 0x20000}, {"O_NOATIME", 0x40000},
-    {"O_CLOEXEC", 0x80000}, {"O_PATH", 0x200000}, {"O_TMPFILE", 0x410000}, {"O_DIRECTORY", 0x10000}});
+    {"O_ASYNC", 0x2000}, {"O_DIRECT", kOpenDirect}, {"O_LARGEFILE", 0x8000}, {"O_NOFOLLOW", 0x20000},
+    {"O_NOATIME", 0x40000}, {"O_CLOEXEC", 0x80000}, {"O_PATH", 0x200000}, {"O_TMPFILE", 0x410000},
+    {"O_DIRECTORY", 0x10000}});
 inline constexpr auto kFdFlags = std::to_array<Constant>({
-    {"O_NONBLOCK", 0x800}, {"O_DIRECT", 0x4000}, {"O_CLOEXEC", 0x80000}});
+    {"O_NONBLOCK", 0x800}, {"O_DIRECT", kOpenDirect}, {"O_CLOEXEC", 0x80000}});
 inline constexpr auto kResolveFlags = std::to_array<Constant>({
     {"RESOLVE_NO_XDEV", 1}, {"RESOLVE_NO_MAGICLINKS", 2}, {"RESOLVE_NO_SYMLINKS", 4}, {"RESOLVE_BENEATH", 8},
     {"RESOLVE_IN_ROOT", 0x10}, {"RESOLVE_CACHED", 0x20}});

@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/escape.h"
 #include "base/text.h"
+#include "model/containers.h"
 #include "model/names.h"
 #include "model/paths.h"
 #include "model/sample_fields.h"
@@ -140,8 +141,9 @@ bool in_any(std::string_view path, const std::vector<std::string>& trees) {
 
 bool climbs(std::string_view path) { return path.find("/../") != std::string_view::npos || path.ends_with("/.."); }
 
-// A file is known by its own path, and also by the text that a call was given, unless that climbs with "..".
-bool has_wanted_path(const Filter& filter, const File* file, const Argument* given) {
+// A file is known by its own path, and also by the text that a call was given, unless that climbs with "..". Its
+// path on the host can only include it: runtimes keep volumes in trees such as /var/lib, which people exclude as noise.
+bool has_wanted_path(const Filter& filter, const Thread& thread, const File* file, const Argument* given) {
   if (file == nullptr) return false;
   if (file->path_truncated) return true;
   const std::string_view path = file->label.starts_with('/') ? file->label : file->path;
@@ -150,7 +152,11 @@ bool has_wanted_path(const Filter& filter, const File* file, const Argument* giv
   const auto either_in = [&](const std::vector<std::string>& trees) {
     return (!path.empty() && in_any(path, trees)) || (!text.empty() && in_any(text, trees));
   };
-  return (filter.paths.empty() || either_in(filter.paths)) && !either_in(filter.excluded_paths);
+  const auto is_wanted_on_host = [&] {
+    const std::string on_host = thread.volumes.empty() ? "" : path_on_host(thread.volumes, path);
+    return !on_host.empty() && in_any(on_host, filter.paths);
+  };
+  return (filter.paths.empty() || either_in(filter.paths) || is_wanted_on_host()) && !either_in(filter.excluded_paths);
 }
 
 bool is_wanted_task(const Filter& filter, const Thread& thread) {
@@ -240,8 +246,8 @@ bool Filter::matches(const Event& event) const {
   if (file_types != 0 && !has_wanted_type(event.file) && !has_wanted_type(event.file2)) return false;
   if ((paths.empty() && excluded_paths.empty()) || event.has(Event::kPathUnresolved)) return true;
   if (event.file == nullptr && event.file2 == nullptr) return paths.empty();
-  return has_wanted_path(*this, event.file, event.find(Arg::path)) ||
-         has_wanted_path(*this, event.file2, event.find(Arg::path2));
+  return has_wanted_path(*this, *event.thread, event.file, event.find(Arg::path)) ||
+         has_wanted_path(*this, *event.thread, event.file2, event.find(Arg::path2));
 }
 
 }  // namespace dio

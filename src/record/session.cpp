@@ -78,7 +78,7 @@ Result<> Session::start_capture() {
   DIO_ASSIGN(recording_, capture::Recording::start(plan_.capture, output, plan_.info, command_ ? command_->pid() : 0));
   began_ns_ = monotonic_ns();
   last_status_ns_ = began_ns_;
-  if (const auto warning = recording_->warning()) callbacks_.on_notice(*warning);
+  for (const Error& warning : recording_->warnings()) callbacks_.on_notice(warning);
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "model/calls.h"
+#include "model/containers.h"
 #include "model/names.h"
 
 namespace dio::store {
@@ -17,7 +18,7 @@ void BlockBuilder::limit_to(uint64_t bytes) {
 
 uint32_t BlockBuilder::finish_entry(Dictionary& dictionary) {
   const uint32_t index = dictionary.finish_entry();
-  name_bytes_ = threads_.bytes().size() + files_.bytes().size() + texts_.bytes().size();
+  name_bytes_ = threads_.bytes().size() + files_.bytes().size() + texts_.bytes().size() + containers_.bytes().size();
   return index;
 }
 
@@ -27,7 +28,12 @@ uint32_t BlockBuilder::intern(const Thread& thread) {
   for (const std::string_view text : {thread.name, thread.process_name, thread.title, thread.container_id}) {
     out.text(text);
   }
-  return finish_entry(threads_);
+  const uint32_t index = finish_entry(threads_);
+  if (std::ranges::all_of(kContainerTexts, [&](auto text) { return (thread.*text).empty(); })) return index;
+  for (const auto text : kContainerTexts) containers_.entry().text(thread.*text);
+  thread_containers_.resize(threads_.size());
+  thread_containers_[index] = finish_entry(containers_) + 1;
+  return index;
 }
 
 uint32_t BlockBuilder::intern(const File& file) {
@@ -118,12 +124,14 @@ void BlockBuilder::add_arguments(std::span<const Argument> arguments) {
 }
 
 SealedBlock BlockBuilder::seal(BlockKind kind, int64_t clock_offset_ns) {
+  for (const uint32_t container : thread_containers_) column(ColumnId::thread_containers).number(container);
   std::array<std::string_view, 1 + kColumns> pieces;
   const auto columns = std::span(pieces).subspan(1);
   std::ranges::transform(columns_, columns.begin(), &ByteWriter::view);
   columns[static_cast<size_t>(ColumnId::threads)] = threads_.bytes();
   columns[static_cast<size_t>(ColumnId::files)] = files_.bytes();
   columns[static_cast<size_t>(ColumnId::texts)] = texts_.bytes();
+  columns[static_cast<size_t>(ColumnId::containers)] = containers_.bytes();
   ByteWriter directory;
   directory.number(kColumns - static_cast<size_t>(std::ranges::count(columns, std::string_view())));
   for (size_t id = 0; id < kColumns; ++id) {
@@ -141,7 +149,8 @@ SealedBlock BlockBuilder::seal(BlockKind kind, int64_t clock_offset_ns) {
   stacks_.append_to(block, compressor_);
 
   header_ = {};
-  for (Dictionary* dictionary : {&threads_, &files_, &texts_}) dictionary->clear();
+  for (Dictionary* dictionary : {&threads_, &files_, &texts_, &containers_}) dictionary->clear();
+  thread_containers_.clear();
   for (ByteWriter& each : columns_) each.cut_to(0);
   std::ranges::fill(call_indexes_, 0);
   next_offsets_.assign(1, 0);

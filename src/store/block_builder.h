@@ -56,6 +56,8 @@ class BlockBuilder {
   Dictionary threads_;
   Dictionary files_;
   Dictionary texts_;
+  Dictionary containers_;
+  std::vector<uint32_t> thread_containers_;  // by thread: the index + 1, or 0
   StackWriter stacks_;
   size_t name_bytes_ = 0;
   std::vector<uint32_t> call_indexes_;  // by Call::id: the index + 1, or 0

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "model/calls.h"
+#include "model/containers.h"
 #include "model/names.h"
 #include "store/bytes.h"
 
@@ -41,8 +42,8 @@ class Decoder {
     block_.skipped.clear();
     if (header_.events > kMaxBlockEvents || !block_.decompressor.decompress(block_.sealed, block_.raw)) return false;
     block_.events.resize(header_.events);
-    return split_columns() && read_threads() && read_files() && read_calls() && read_events() && read_arguments() &&
-           std::ranges::all_of(columns_, &ByteReader::ok) &&
+    return split_columns() && read_threads() && read_containers() && read_files() && read_calls() && read_events() &&
+           read_arguments() && std::ranges::all_of(columns_, &ByteReader::ok) &&
            read_stacks(block_.sealed, block_.decompressor, block_.events, block_.stacks);
   }
 
@@ -114,6 +115,22 @@ class Decoder {
       for (auto* text : {&thread.name, &thread.process_name, &thread.title, &thread.container_id}) {
         *text = read_name(entries);
       }
+    }
+    return true;
+  }
+
+  bool read_containers() {
+    std::vector<std::array<std::string_view, kContainerTexts.size()>> containers;
+    for (ByteReader& entries = in(ColumnId::containers); !entries.done();) {
+      if (containers.size() == header_.events) return false;
+      for (std::string_view& text : containers.emplace_back()) text = read_name(entries);
+    }
+    ByteReader& indexes = in(ColumnId::thread_containers);
+    for (Thread& thread : block_.threads) {
+      const uint64_t index = indexes.done() ? 0 : indexes.number();
+      if (index > containers.size()) return false;
+      for (size_t text = 0; index != 0 && text < kContainerTexts.size(); ++text)
+        thread.*kContainerTexts[text] = containers[index - 1][text];
     }
     return true;
   }

@@ -13,6 +13,14 @@ namespace dio::store {
 constexpr uint64_t zigzag(uint64_t value) { return value << 1 ^ (0 - (value >> 63)); }
 constexpr uint64_t unzigzag(uint64_t value) { return value >> 1 ^ (0 - (value & 1)); }
 
+// A value that lies at any address. Zeros if `bytes` is too short.
+template <class T>
+T load(std::string_view bytes, uint64_t offset) {
+  T value{};
+  if (offset < bytes.size() && sizeof value <= bytes.size() - offset) std::memcpy(&value, &bytes[offset], sizeof value);
+  return value;
+}
+
 // Keeps its memory when cleared, so that a warm writer never allocates.
 class ByteWriter {
  public:

@@ -99,8 +99,10 @@ enum class ColumnId : uint8_t {
   disk_read,
   arguments,
   sequence,
+  containers,
+  thread_containers,
 };
-inline constexpr size_t kColumns = static_cast<size_t>(ColumnId::sequence) + 1;
+inline constexpr size_t kColumns = static_cast<size_t>(ColumnId::thread_containers) + 1;
 
 // Stored beside an event's own flags.
 inline constexpr uint32_t kHasFile2 = 1U << 31;

@@ -74,7 +74,11 @@ CallFrames::Rules CallFrames::read_rules(uint64_t address) {
   Rules rules{.result = Step::outermost, .frame_address = {ops, ops + count}};
   for (size_t index = 0; index < DIO_REGISTERS; ++index) {
     std::array<Dwarf_Op, 3> room{};
-    if (dwarf_frame_register(frame, static_cast<int>(index), room.data(), &ops, &count) != 0 || count == 0) continue;
+    if (dwarf_frame_register(frame, static_cast<int>(index), room.data(), &ops, &count) != 0) continue;
+    const bool is_unchanged = count == 0 && ops == nullptr;
+    if (index == kLinkRegister && (count != 0 || (kHasLinkRegister && is_unchanged)))
+      rules.result = is_signal ? Step::interrupted : Step::caller;
+    if (count == 0) continue;
     // libdw gives where the value is. This makes it the value.
     Expression& value = rules.saved.emplace_back(index, Expression(ops, ops + count)).second;
     if (value.back().atom == DW_OP_stack_value) {
@@ -82,7 +86,6 @@ CallFrames::Rules CallFrames::read_rules(uint64_t address) {
     } else if (value.back().atom != DW_OP_regx) {
       value.push_back({.atom = DW_OP_deref});
     }
-    if (index == kProgramCounter) rules.result = is_signal ? Step::interrupted : Step::caller;
   }
   return rules;
 }
@@ -101,9 +104,10 @@ Step CallFrames::step(uint64_t address, const StackCopy& stack, Registers& regis
   callers[kStackPointer] = *frame_address;
   for (const auto& [index, expression] : rules.saved) {
     const auto value = evaluate(expression, stack, registers, *frame_address);
-    if (!value && index == kProgramCounter) return Step::failed;
+    if (!value && index == kLinkRegister) return Step::failed;
     callers[index] = value.value_or(0);
   }
+  callers[kProgramCounter] = callers[kLinkRegister];
   registers = callers;
   return rules.result;
 }

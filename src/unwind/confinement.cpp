@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "kernel/abi.h"
 
 namespace dio::unwind {
 namespace {
@@ -25,12 +26,12 @@ constexpr uid_t kNobody = 65534;
 
 constexpr auto kAllowedCalls = std::to_array<uint32_t>(
     {SYS_recvmsg, SYS_sendmsg, SYS_read, SYS_pread64, SYS_fstat, SYS_newfstatat, SYS_close, SYS_brk, SYS_mmap,
-     SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_futex, SYS_alarm, SYS_exit_group});
+     SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_futex, SYS_setitimer, SYS_exit_group});
 
 bool restrict_calls() {
   constexpr uint32_t kRefuse = SECCOMP_RET_ERRNO | EPERM;
   std::vector<sock_filter> code = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0),
+                                   BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, DIO_AUDIT_ARCH, 1, 0),
                                    BPF_STMT(BPF_RET | BPF_K, kRefuse),
                                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   for (const uint32_t call : kAllowedCalls) {

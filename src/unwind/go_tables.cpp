@@ -137,7 +137,14 @@ Step GoTables::step(uint64_t address, const StackCopy& stack, Registers& registe
   if ((function->flags & kOutermost) != 0) return Step::outermost;
   const int64_t frame_bytes = value_at(function->record.frame_sizes, function->into);
   if ((function->flags & kSwitchesStacks) != 0 || frame_bytes < 0) return Step::failed;
-  return return_through(registers[kStackPointer] + static_cast<uint64_t>(frame_bytes), stack, registers);
+  const uint64_t frame_end = registers[kStackPointer] + static_cast<uint64_t>(frame_bytes);
+  if constexpr (!kHasLinkRegister) return return_through(frame_end, stack, registers);
+  // A function that has a frame saves the link register at its bottom.
+  const auto link = frame_bytes == 0 ? registers[kLinkRegister] : stack.word(registers[kStackPointer]);
+  if (!link) return Step::failed;
+  registers[kProgramCounter] = *link;
+  registers[kStackPointer] = frame_end;
+  return Step::caller;
 }
 
 SourceFrames GoTables::locate(uint64_t address) const {

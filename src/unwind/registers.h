@@ -1,29 +1,25 @@
-// A frame's registers, and the copy of the stack that they point into. The numbers are DWARF's for x86-64.
+// A frame's registers, and the copy of the stack that they point into. The numbers are DWARF's.
 #pragma once
 
 #include <array>
-#include <cstring>
 #include <optional>
 #include <string_view>
 
 #include "kernel/abi.h"
+#include "store/bytes.h"
 
 namespace dio::unwind {
 
-inline constexpr size_t kFramePointer = 6;
-inline constexpr size_t kStackPointer = 7;
-inline constexpr size_t kProgramCounter = 16;
+inline constexpr size_t kFramePointer = DIO_FRAME_POINTER;
+inline constexpr size_t kStackPointer = DIO_STACK_POINTER;
+inline constexpr size_t kProgramCounter = DIO_PROGRAM_COUNTER;
+inline constexpr size_t kLinkRegister = DIO_LINK_REGISTER;
+inline constexpr bool kHasLinkRegister = kLinkRegister != kProgramCounter;
 inline constexpr uint64_t kWordBytes = 8;
 
 using Registers = std::array<uint64_t, DIO_REGISTERS>;
 
-// A value that lies at any address. Zeros if `bytes` is too short.
-template <class T>
-T load(std::string_view bytes, uint64_t offset) {
-  T value{};
-  if (offset < bytes.size() && sizeof value <= bytes.size() - offset) std::memcpy(&value, &bytes[offset], sizeof value);
-  return value;
-}
+using store::load;
 
 struct StackCopy {
   uint64_t address = 0;

@@ -1,6 +1,7 @@
 #include "unwind/unwinder.h"
 
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "store/bytes.h"
@@ -14,11 +15,17 @@ namespace {
 // A binary that takes longer than this ends the process, and is not tried again.
 constexpr unsigned kMaxRequestSeconds = 20;
 
+// alarm() is a different system call on each architecture, and confinement allows this one.
+void set_alarm(unsigned seconds) {
+  const itimerval timer{.it_value = {.tv_sec = seconds}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
 class Unwinder {
  public:
   [[noreturn]] void run() {
-    for (Message request; tracer_.receive(request); alarm(0)) {
-      alarm(kMaxRequestSeconds);
+    for (Message request; tracer_.receive(request); set_alarm(0)) {
+      set_alarm(kMaxRequestSeconds);
       store::ByteReader in(request.payload);
       out_.cut_to(0);
       parsing_ = 0;
@@ -93,7 +100,7 @@ class Unwinder {
   void locate(store::ByteReader& in) {
     store::ByteWriter names;
     while (!in.done()) {
-      alarm(kMaxRequestSeconds);
+      set_alarm(kMaxRequestSeconds);
       Binary* binary = binary_of(in.number());
       const uint64_t offset = in.number();
       const bool with_lines = in.number() != 0;

@@ -21,6 +21,23 @@ Step leave_python_stub(const StackCopy& stack, Registers& registers) {
   return return_through(registers[kStackPointer] + kWordBytes, stack, registers);
 }
 
+// A signal's handler returns into the vDSO, which on arm64 has no rules for that.
+bool is_signal_frame(const StackCopy& stack, const Registers& registers) {
+  const auto magic = stack.word(registers[kStackPointer] + DIO_SIGNAL_MAGIC_AT);
+  return DIO_SIGNAL_MAGIC_AT != 0 && magic && static_cast<uint32_t>(*magic) == DIO_SIGNAL_MAGIC;
+}
+
+Step leave_signal_frame(const StackCopy& stack, Registers& registers) {
+  registers = load<Registers>(stack.bytes, registers[kStackPointer] + DIO_SIGNAL_REGISTERS_AT - stack.address);
+  return Step::interrupted;
+}
+
+// With a link register, the saved frame pointer can lie anywhere in its frame, so following it loses the stack pointer
+// that the rules need. Such an ABI keeps the chain of frame pointers whole, and the rules only say where it ends.
+Step step_without_stack_pointer(Binary& binary, uint64_t address, const StackCopy& stack, Registers registers) {
+  return binary.step(address, stack, registers) == Step::outermost ? Step::outermost : Step::unknown;
+}
+
 }  // namespace
 
 void walk_stack(const StackCopy& stack, Registers registers, const std::vector<Mapping>& mappings,
@@ -42,8 +59,16 @@ void walk_stack(const StackCopy& stack, Registers registers, const std::vector<M
     walk.places.push_back(place);
     Binary* binary = mapping != nullptr ? binary_of(place.binary) : nullptr;
     const auto address = binary != nullptr ? binary->address_of(place.offset) : std::nullopt;
-    step = address ? binary->step(*address, stack, registers) : Step::unknown;
-    if (mapping == nullptr && callee != nullptr && callee->runs_python(callee_address)) {
+    if (!address) {
+      step = Step::unknown;
+    } else if (kHasLinkRegister && certain) {
+      step = step_without_stack_pointer(*binary, *address, stack, registers);
+    } else {
+      step = binary->step(*address, stack, registers);
+    }
+    if (mapping == nullptr && callee != nullptr && is_signal_frame(stack, registers)) {
+      step = leave_signal_frame(stack, registers);
+    } else if (mapping == nullptr && callee != nullptr && callee->runs_python(callee_address)) {
       step = leave_python_stub(stack, registers);
     } else if (step == Step::unknown && stack.initial_sp - sp <= 2 * kWordBytes) {
       step = Step::outermost;  // the dynamic linker's entry has no rules
@@ -51,6 +76,8 @@ void walk_stack(const StackCopy& stack, Registers registers, const std::vector<M
       certain = certain.value_or(walk.places.size());
       step = follow_frame_pointer(stack, registers);
     }
+    registers[kProgramCounter] &= UINT64_MAX >> (64 - DIO_CODE_ADDRESS_BITS);
+    if (kHasLinkRegister && step == Step::caller) registers[kLinkRegister] = 0;  // the call overwrote it
     if (step == Step::caller && registers[kStackPointer] < sp) step = Step::failed;
     if (step == Step::caller && registers[kProgramCounter] == 0) step = Step::failed;
     callee = address ? binary : nullptr;

@@ -20,3 +20,4 @@ dio_test(guard SOURCES guard/guard_test.cpp USES dio_cli_fixture NEEDS guard_wor
 dio_test(guard_fio SOURCES guard/fio_test.cpp USES dio_cli_fixture)
 
 add_subdirectory(guest)
+add_subdirectory(containers)

@@ -1,6 +1,7 @@
 // HTTP through libcurl's multi-socket API, with our loop watching its sockets.
 #include <curl/curl.h>
 #include <sys/epoll.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -60,6 +61,18 @@ Failure failure_of(const Transfer& transfer, CURLcode code, bool proxied) {
     case CURLE_GOT_NOTHING: return {FailureKind::kClosed};
     default: return {FailureKind::kClosed, detail};
   }
+}
+
+// A distribution's libcurl knows where its CA file is. The static executable's cannot.
+std::string find_system_ca_file() {
+  const curl_version_info_data* built = curl_version_info(CURLVERSION_NOW);
+  if (built->cainfo != nullptr || built->capath != nullptr) return {};
+  // Debian, Ubuntu and Arch; Fedora and RHEL; SUSE; Alpine.
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return {};
 }
 
 class CurlClient final : public HttpClient {
@@ -141,7 +154,9 @@ class CurlClient final : public HttpClient {
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(options_.connect_timeout.count()));
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, static_cast<long>(options_.request_timeout.count()));
     curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, kUploadBuffer);
-    set_file(CURLOPT_CAINFO, options_.tls.ca_file);
+    static const std::string kSystemCaFile = find_system_ca_file();
+    set_file(CURLOPT_PROXY_CAINFO, kSystemCaFile);
+    set_file(CURLOPT_CAINFO, options_.tls.ca_file.empty() ? kSystemCaFile : options_.tls.ca_file);
     if (!options_.tls.ca_file.empty()) curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);  // trust that CA alone
     set_file(CURLOPT_SSLCERT, options_.tls.certificate_file);
     set_file(CURLOPT_SSLKEY, options_.tls.key_file);

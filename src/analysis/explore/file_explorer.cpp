@@ -6,6 +6,7 @@
 #include "analysis/explore/file/aggregate.h"
 #include "analysis/stacks/stack_table.h"
 #include "base/errors.h"
+#include "model/containers.h"
 
 namespace dio::explore {
 namespace {
@@ -31,6 +32,7 @@ class EventCopy {
   explicit EventCopy(const Event& event)
       : event_(event), thread_(*event.thread), args_(event.args.begin(), event.args.end()) {
     for (auto* text : {&thread_.name, &thread_.process_name, &thread_.title, &thread_.container_id}) own(*text);
+    for (const auto text : kContainerTexts) own(thread_.*text);
     for (Argument& argument : args_) own(argument.text);
     event_.thread = &thread_;
     event_.args = args_;

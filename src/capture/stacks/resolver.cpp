@@ -48,7 +48,7 @@ void StackResolver::add_mapping(std::string_view record) {
 std::optional<Error> StackResolver::warning() const {
   if (!debug_files_.lacks_client()) return unwinder_.failure();
   return Error{.context = "DEBUGINFOD_URLS was not used",
-               .cause = "libdebuginfod is not installed",
+               .cause = "libdebuginfod is not installed, or this is the static executable, which cannot load it",
                .hint = "install it (on Debian, libdebuginfod1), or unset the variable"};
 }
 

@@ -14,6 +14,7 @@
 #include "capture/programs.h"
 #include "cli/command.h"
 #include "cli/output/console.h"
+#include "kernel/abi.h"
 
 namespace dio::cli {
 namespace {
@@ -50,7 +51,7 @@ Checks check_kernel() {
     return checks;
   }
   const capture::Features features = kernel->features();
-  checks.push_back(required("architecture", kernel->check_architecture(), "x86-64"));
+  checks.push_back(required("architecture", kernel->check_architecture(), DIO_ARCH_NAME));
   checks.push_back(required("kernel", kernel->check_essentials(),
                             features.direct_loads ? "has every feature that tracing uses"
                                                   : "has every required feature; overhead is lower from Linux 6.2"));
@@ -78,8 +79,9 @@ Check check_programs(const Checks& so_far) {
 }
 
 Check check_cgroups() {
-  if (capture::find_cgroup("/")) return {"cgroup_v2", Status::ok, "--cgroup and --container can be used"};
-  return {"cgroup_v2", Status::warning, "--cgroup and --container cannot be used: no cgroup v2 hierarchy is mounted",
+  if (capture::find_cgroup("/")) return {"cgroup_v2", Status::ok, "--cgroup, --container and --pod can be used"};
+  return {"cgroup_v2", Status::warning,
+          "--cgroup, --container and --pod cannot be used: no cgroup v2 hierarchy is mounted",
           "mount one at /sys/fs/cgroup, or name the processes with -p"};
 }
 

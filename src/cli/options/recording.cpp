@@ -9,6 +9,7 @@
 
 #include "base/errors.h"
 #include "base/escape.h"
+#include "base/text.h"
 #include "capture/cgroups.h"
 #include "capture/cpus.h"
 #include "cli/options/arguments.h"
@@ -59,8 +60,14 @@ Result<capture::Targets> read_targets(const Settings& settings) {
   for (const std::string& path : settings.list("cgroup")) {
     DIO_ASSIGN(targets.cgroups.emplace_back(), settings.blame("cgroup", capture::find_cgroup(path)));
   }
-  for (const std::string& id : settings.list("container")) {
-    DIO_ASSIGN(targets.cgroups.emplace_back(), settings.blame("container", capture::find_container(id)));
+  targets.containers = settings.list("container");
+  targets.pods = settings.list("pod");
+  for (const std::string& pod : targets.pods) {
+    const auto names = split(pod, '/');
+    if (names.size() != 2 || names[0].empty() || names[1].empty()) {
+      return settings.error("pod", fmt::format("'{}' is not a namespace and a pod", printable(pod)),
+                            "give both, as in default/db-0; kubectl get pods -A lists them");
+    }
   }
   return targets;
 }
@@ -191,7 +198,8 @@ OptionGroup target_options() {
               {"tid", 0, "TIDS", "single running threads", true},
               {"comm", 0, "NAME", "every process with this name, now or later, with its descendants", true},
               {"cgroup", 0, "PATH", "every process in this cgroup or below it", true},
-              {"container", 0, "ID", "every process in this container; a prefix of the id is enough", true},
+              {"container", 0, "NAME", "every process in the container with this name or id, now or later", true},
+              {"pod", 0, "NAMESPACE/NAME", "every process in this Kubernetes pod, now or later", true},
               {"all", 'a', "", "the whole machine"},
           }};
 }

@@ -31,7 +31,7 @@ std::string path_hint(const std::string& path, bool in_container) {
     return fmt::format("paths do not support wildcards; give each file, or a directory such as {}",
                        shell_word(directory.empty() ? "." : directory));
   }
-  if (in_container) return "a container's paths are those inside it, and not the host's";
+  if (in_container) return "give the path as the container sees it, or the host's side of one of its volumes";
   std::error_code unknown;
   if (!path.starts_with('/')) {
     return fmt::format("a relative path starts from the current directory, so this one is {}",
@@ -175,7 +175,7 @@ void warn_of_unrecorded(const Settings& settings, const std::string& path,
   std::vector<Part> parts = parts_of(settings, recording_filter_options());
   if (outcome.failure || outcome.lost.total() != 0) return;  // what is missing may have matched
   const uint64_t events = outcome.events;
-  bool in_container = settings.has("container");
+  bool in_container = settings.has("container") || settings.has("pod");
   if (events != 0) {
     if (!has_alternatives(parts)) return;
     std::erase_if(parts, [&](const Part& part) {

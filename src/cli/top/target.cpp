@@ -57,7 +57,7 @@ Result<std::unique_ptr<Target>> Target::open(const Settings& settings, bool scre
 }
 
 Result<> Target::open_file(const Settings& settings, const record::Callbacks& callbacks) {
-  for (const char* option : {"cgroup", "container", "all", "user", "keep", "duration", "stacks", "neighbours"}) {
+  for (const char* option : {"cgroup", "container", "pod", "all", "user", "keep", "duration", "stacks", "neighbours"}) {
     if (settings.is_typed(option))
       return settings.error(option, "this is for recording, and a trace file was given", "remove one of the two");
   }

@@ -92,8 +92,9 @@ TEST_F(Check, KnowsAnOldKernelByItsTypes) {
 
 TEST_F(Check, KnowsAnotherArchitectureByItsTypes) {
   const Words arm = with_registers({"pstate", "orig_x0"});
-  EXPECT_THAT(verdicts(check(arm), false)["architecture"], ContainsRegex("^error: .*not for x86-64"));
-  EXPECT_THAT(dio_under(arm, {"record", "true"}).err, HasSubstr("not for x86-64"));
+  EXPECT_THAT(verdicts(check(arm), false)["architecture"],
+              ContainsRegex("^error: .*is for x86-64, and the kernel is not"));
+  EXPECT_THAT(dio_under(arm, {"record", "true"}).err, HasSubstr("is for x86-64, and the kernel is not"));
 }
 
 }  // namespace

@@ -9,6 +9,9 @@ foreach(which one two)
 endforeach()
 foreach(program stack_callers stack_plugin_one stack_plugin_two)
   target_compile_options(${program} PRIVATE -O2 -g -fomit-frame-pointer)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    target_compile_options(${program} PRIVATE -mbranch-protection=standard)  # signs return addresses
+  endif()
   target_link_options(${program} PRIVATE -Wl,--build-id)
 endforeach()
 

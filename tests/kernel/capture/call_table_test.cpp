@@ -1,6 +1,7 @@
 // Runs every CALL_CASE through the real kernel, with both builds of the kernel programs.
 #include <set>
 
+#include "capture/kernel_settings.h"
 #include "stage.h"
 
 namespace dio::test {
@@ -13,6 +14,10 @@ class EveryField : public KernelTest, public testing::WithParamInterface<std::tu
 
 TEST_P(EveryField, IsRight) {
   const auto& [call, direct_loads] = GetParam();
+  if (call.number == kNoSuchCall) {
+    EXPECT_EQ(capture::syscall_number(call.name), std::nullopt);
+    return;
+  }
   Stage(Tracer::shared(direct_loads)).check(call.name, call.number, call.category, call.body);
 }
 

@@ -35,5 +35,22 @@ TEST_F(Details, AnOpenForWritingGivesTheSizeOfAFileThatWasThere) {
   EXPECT_FALSE(opens.at(2).contains("dio.file_size"));
 }
 
+// arm64 has other values for these four.
+TEST_F(Details, FlagsHaveTheSameValuesOnEveryArchitecture) {
+  const auto events = trace([] {
+    ok(open(".", O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+    const int fd = static_cast<int>(ok(open("direct", O_WRONLY | O_CREAT | O_DIRECT, 0600)));
+    ok(fcntl(fd, F_SETFL, O_DIRECT | O_NONBLOCK));
+    ok(fcntl(fd, F_GETFL));
+    std::array<int, 2> ends{};
+    ok(pipe2(ends.data(), O_DIRECT));
+  });
+  EXPECT_THAT(events.calls("openat").column("dio.args.flags"),
+              testing::ElementsAre("O_RDONLY|O_NOFOLLOW|O_DIRECTORY", "O_WRONLY|O_CREAT|O_DIRECT"));
+  EXPECT_EQ(events.calls("fcntl").at(0).number("dio.args.argument"), 0x4800);
+  EXPECT_EQ(events.calls("fcntl").at(1).number("dio.ret"), 0xc801);  // with O_LARGEFILE and O_WRONLY
+  EXPECT_EQ(events.only("pipe2")("dio.args.flags"), "O_DIRECT");
+}
+
 }  // namespace
 }  // namespace dio::test

@@ -40,7 +40,7 @@ TEST_F(Files, ADescriptorIsRightHoweverItCameAbout) {
               ElementsAre(dir / "early", dir / "early", dir / "first", dir / "second", dir / "early", dir / "third",
                           dir / "fourth"));
   EXPECT_EQ(events.calls("write").back()("dio.fd"), "1");
-  EXPECT_EQ(events.calls("dup2").at(0)("dio.args.file2.path"), dir / "second");
+  EXPECT_EQ(events.calls(kDup2).at(0)("dio.args.file2.path"), dir / "second");
   EXPECT_EQ(events.calls("close").at(0)("file.path"), dir / "early");
 }
 

@@ -99,7 +99,7 @@ TEST_F(Filters, TypesAndTheRootAgreeWithReaders) {
 TEST_F(Filters, APathMatchesWholeComponentsByTextOrByWhatWasOpened) {
   make_dirs({dir / "database", dir / "other"});
   ok(symlink("data", (dir / "way-in").c_str()));
-  capture::Options options = tracing("openat,write,rename");
+  capture::Options options = tracing(std::string("openat,write,") + kRename);
   options.filter.paths = {dir / "data"};
   const auto events = Tracer(options).run([&] {
     ok(chdir(dir.path().c_str()));
@@ -115,7 +115,7 @@ TEST_F(Filters, APathMatchesWholeComponentsByTextOrByWhatWasOpened) {
     ok(rename("data/moved", "other/back"));
     put(moving, 4);
   });
-  EXPECT_THAT(events.column("event.action"), ElementsAre("openat", "write", "openat", "rename", "write", "rename"));
+  EXPECT_THAT(events.column("event.action"), ElementsAre("openat", "write", "openat", kRename, "write", kRename));
   EXPECT_THAT(events.column("file.path"), ElementsAre(dir / "data/opened", dir / "data/opened", dir / "other/named",
                                                       dir / "other/moving", dir / "data/moved", dir / "data/moved"));
 }
@@ -154,7 +154,7 @@ TEST_F(Filters, NoRecordOfAFilteredCallReachesARing) {
     return tracer.recording().info().ring_bytes;
   };
   EXPECT_EQ(ring_bytes({.filter = {.paths = {"/no/such/place"}}}), 0U);
-  EXPECT_EQ(ring_bytes(tracing("mknod")), 0U);
+  EXPECT_EQ(ring_bytes(tracing("mknodat")), 0U);
   EXPECT_GT(ring_bytes(tracing("fsync")), 300U * 64);
 }
 

@@ -25,7 +25,7 @@ TEST_F(Links, AFilterKeepsTheCallsThatLeadIntoItsTreeAndNoOthers) {
   for (const char* name : {"a", "b", "c", "d", "e", "f"}) put_file(dir / "data/" + name, "");
   put_file(dir / "other/g", "");
   link_to("../other", "data/out");
-  capture::Options options = tracing("unlink");
+  capture::Options options = tracing(kUnlink);
   options.filter.paths = {dir / "data"};
   const auto events = Tracer(options).run([&] {
     ok(chdir(dir.path().c_str()));
@@ -48,10 +48,10 @@ TEST_F(Links, BothPathsOfARenameAreResolvedAndALastLinkOnlyIfTheCallChangesItsTa
     ok(truncate("last", 1));
     ok(unlink("last"));
   });
-  EXPECT_EQ(events.only("rename")("file.path"), dir / "data/a");
-  EXPECT_EQ(events.only("rename")("dio.args.file2.path"), dir / "data/deep/b");
+  EXPECT_EQ(events.only(kRename)("file.path"), dir / "data/a");
+  EXPECT_EQ(events.only(kRename)("dio.args.file2.path"), dir / "data/deep/b");
   EXPECT_EQ(events.only("truncate")("file.path"), dir / "data/deep/b");
-  EXPECT_EQ(events.only("unlink")("file.path"), dir / "last");
+  EXPECT_EQ(events.only(kUnlink)("file.path"), dir / "last");
 }
 
 TEST_F(Links, AreFollowedInsideMountsThatOnlyTheTaskHas) {
@@ -61,12 +61,12 @@ TEST_F(Links, AreFollowedInsideMountsThatOnlyTheTaskHas) {
     ok(symlink("../../other", "data/deep/up"));
     ok(mkdir("short/deep/up/made", 0700));
   });
-  EXPECT_EQ(events.only("mkdir")("file.path"), dir / "other/made");
+  EXPECT_EQ(events.only(kMkdir)("file.path"), dir / "other/made");
 }
 
 TEST_F(Links, ALoopLeavesThePathAsGiven) {
   link_to("loop", "loop");
-  const Document event = trace([] { unlink("loop/a"); }).only("unlink");
+  const Document event = trace([] { unlink("loop/a"); }).only(kUnlink);
   EXPECT_EQ(event("error.code"), "ELOOP");
   EXPECT_EQ(event("file.path"), dir / "loop/a");
 }

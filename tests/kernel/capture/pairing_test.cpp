@@ -99,7 +99,7 @@ TEST_F(Pairing, AnExecveIsAnEventOnlyIfItFails) {
 TEST_F(Pairing, ACallThatDropsADeletedFileHasTheTimeThatItsThreadLost) {
   const std::map<std::string, std::function<void(int)>> calls = {
       {"close", [](int fd) { close(fd); }},
-      {"dup2", [](int fd) { dup2(0, fd); }},
+      {kDup2, [](int fd) { dup2(0, fd); }},
       {"close_range", [](int fd) { syscall(SYS_close_range, fd, fd, 0); }}};
   for (const auto& each : calls) {
     const auto lost_ns = shared_with_children<int64_t>();
@@ -213,18 +213,28 @@ TEST_F(Pairing, HungCallsAreNamedWhileTheyHangAndAreUnfinishedAtTheEnd) {
   EXPECT_THAT(unfinished.column("file.path"), testing::UnorderedElementsAre(dir / "fifo", dir / "lonely"));
 }
 
-// A whole i386 program: write(-1, ...), then exit(0).
+// A whole 32-bit program: write(-1, ...), then exit(0).
 std::string tiny_32_bit_program() {
-  constexpr Elf32_Addr kBase = 0x8048000;
+  constexpr Elf32_Addr kBase = 0x8040000;
+#ifdef __aarch64__
+  constexpr Elf32_Half kMachine = EM_ARM;
+  constexpr Elf32_Word kFlags = EF_ARM_EABI_VER5;
+  const std::string code(
+      store::bytes_of(std::array{0xe3a07004U, 0xe3e00000U, 0xef000000U, 0xe3a07001U, 0xe3a00000U, 0xef000000U}));
+#else
+  constexpr Elf32_Half kMachine = EM_386;
+  constexpr Elf32_Word kFlags = 0;
   const std::string code("\xb8\x04\0\0\0\xbb\xff\xff\xff\xff\xcd\x80\xb8\x01\0\0\0\x31\xdb\xcd\x80", 21);
+#endif
   constexpr Elf32_Word kHeaders = sizeof(Elf32_Ehdr) + sizeof(Elf32_Phdr);
   const auto size = static_cast<Elf32_Word>(kHeaders + code.size());
   const Elf32_Ehdr header{.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
                           .e_type = ET_EXEC,
-                          .e_machine = EM_386,
+                          .e_machine = kMachine,
                           .e_version = EV_CURRENT,
                           .e_entry = kBase + kHeaders,
                           .e_phoff = sizeof(Elf32_Ehdr),
+                          .e_flags = kFlags,
                           .e_ehsize = sizeof(Elf32_Ehdr),
                           .e_phentsize = sizeof(Elf32_Phdr),
                           .e_phnum = 1};
@@ -238,13 +248,15 @@ TEST_F(Pairing, ThirtyTwoBitCallsAreCountedAndNeverMisnamed) {
   DIO_NEEDS(run({dir / "program"}).status == 0, "a kernel that runs 32-bit programs");
   const uint64_t before = Tracer::shared().lost()[Loss::unsupported_abi];
   const auto events = trace([] {
+#ifdef __x86_64__
     long number = 4;  // write there, and stat here
     asm volatile("int $0x80" : "+a"(number) : "b"(-1), "c"(0), "d"(0) : "memory", "r8", "r9", "r10", "r11");
+#endif
     execl("./program", "program", nullptr);
   });
   EXPECT_THAT(events.where("dio.source", "syscall"), testing::IsEmpty());
   EXPECT_EQ(events.only("exec")("file.path"), dir / "program");
-  EXPECT_EQ(Tracer::shared().lost()[Loss::unsupported_abi] - before, 3U);
+  EXPECT_EQ(Tracer::shared().lost()[Loss::unsupported_abi] - before, DIO_X32_BIT != 0 ? 3U : 2U);
 }
 
 }  // namespace

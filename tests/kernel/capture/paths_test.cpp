@@ -15,14 +15,14 @@ TEST_F(Paths, AnArgumentInAPageThatNothingHasTouchedIsRead) {
   put_file(dir / "name", dir / "untouched" + '\0');
   const auto events = trace([] {
     const void* page = mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE, create("name"), 0);
-    syscall(SYS_access, page, F_OK);
+    access(static_cast<const char*>(page), F_OK);
   });
-  EXPECT_EQ(events.only("access")("file.path"), dir / "untouched");
+  EXPECT_EQ(events.only(kAccess)("file.path"), dir / "untouched");
 }
 
 TEST_F(Paths, ABadAddressGivesEfaultAndNoPath) {
   const auto events = trace([] {
-    syscall(SYS_access, "earlier", F_OK);
+    access("earlier", F_OK);
     syscall(SYS_openat, AT_FDCWD, 1, O_RDONLY);
   });
   const Document event = events.only("openat");
@@ -85,7 +85,7 @@ TEST_F(Paths, AChrootedTaskSeesItsOwnPathWithTheTrueInode) {
   });
   EXPECT_THAT(events.calls("write").column("file.path"), ElementsAre(dir / "jail/f", "/f"));
   EXPECT_EQ(events.calls("write").at(1)("file.inode"), inode_of(dir / "jail/f"));
-  EXPECT_EQ(events.only("access")("file.path"), "/g");
+  EXPECT_EQ(events.only(kAccess)("file.path"), "/g");
   EXPECT_EQ(events.only("fsync")("file.path"), "/");
 }
 
@@ -133,9 +133,8 @@ TEST_F(Paths, LongPathsAreExact) {
       ok(access(path.c_str(), F_OK));
     }
   });
-  for (const char* call : {"write", "fsync", "access"})
-    EXPECT_EQ(events.calls(call).column("file.path"), paths) << call;
-  EXPECT_EQ(events.calls("access").column("dio.args.path"), paths);
+  for (const char* call : {"write", "fsync", kAccess}) EXPECT_EQ(events.calls(call).column("file.path"), paths) << call;
+  EXPECT_EQ(events.calls(kAccess).column("dio.args.path"), paths);
   EXPECT_THAT(events.where("dio.path_truncated", "true"), testing::IsEmpty());
 }
 
@@ -152,7 +151,7 @@ TEST_F(Paths, LongerPathsKeepTheirTailAndAreFlagged) {
     std::ignore = access((name + "/" + name).c_str(), F_OK);
   });
   const std::string joined = shorter.substr(0, shorter.rfind('/') + 1) + name + "/" + name;
-  for (const auto& [event, whole] : {std::pair(events.only("write"), path), std::pair(events.only("access"), joined)}) {
+  for (const auto& [event, whole] : {std::pair(events.only("write"), path), std::pair(events.only(kAccess), joined)}) {
     EXPECT_EQ(event("dio.path_truncated"), "true");
     EXPECT_THAT(event("file.path").size(), testing::AllOf(testing::Gt(3800U), testing::Le(4095U)));
     EXPECT_THAT(whole, testing::EndsWith(event("file.path")));
@@ -190,7 +189,7 @@ TEST_F(Paths, AnOpenThroughALinkHasTheArgumentAndThePathThatWasOpened) {
   });
   EXPECT_EQ(events.only("openat")("dio.args.path"), "link/../f");
   EXPECT_EQ(events.only("openat")("file.path"), dir / "x/f");
-  EXPECT_EQ(events.only("access")("file.path"), dir / "x/f");
+  EXPECT_EQ(events.only(kAccess)("file.path"), dir / "x/f");
 }
 
 TEST_F(Paths, ChdirIsJoinedToTheDirectoryThatItLeft) {
@@ -205,9 +204,9 @@ TEST_F(Paths, AnArgumentThatTheCallOverwritesIsKeptAsItWas) {
   ok(symlink("elsewhere", (dir / "link").c_str()));
   const auto events = trace([] {
     std::array<char, 64> both = {"link"};
-    ok(syscall(SYS_readlink, both.data(), both.data(), both.size() - 1));
+    ok(syscall(SYS_readlinkat, AT_FDCWD, both.data(), both.data(), both.size() - 1));
   });
-  EXPECT_EQ(events.only("readlink")("file.path"), dir / "link");
+  EXPECT_EQ(events.only("readlinkat")("file.path"), dir / "link");
 }
 
 TEST_F(Paths, RenamesShowAtOnceWhoeverMakesThem) {

@@ -97,6 +97,35 @@ class Stage {
   Fields expected_;
 };
 
+// The number of a call that this architecture lacks.
+inline constexpr long kNoSuchCall = -2;
+#ifdef __aarch64__
+enum OnlyOnX86 : long {
+  SYS_access = kNoSuchCall,
+  SYS_chmod = kNoSuchCall,
+  SYS_chown = kNoSuchCall,
+  SYS_creat = kNoSuchCall,
+  SYS_dup2 = kNoSuchCall,
+  SYS_futimesat = kNoSuchCall,
+  SYS_getdents = kNoSuchCall,
+  SYS_lchown = kNoSuchCall,
+  SYS_link = kNoSuchCall,
+  SYS_lstat = kNoSuchCall,
+  SYS_mkdir = kNoSuchCall,
+  SYS_mknod = kNoSuchCall,
+  SYS_open = kNoSuchCall,
+  SYS_pipe = kNoSuchCall,
+  SYS_readlink = kNoSuchCall,
+  SYS_rename = kNoSuchCall,
+  SYS_rmdir = kNoSuchCall,
+  SYS_stat = kNoSuchCall,
+  SYS_symlink = kNoSuchCall,
+  SYS_unlink = kNoSuchCall,
+  SYS_utime = kNoSuchCall,
+  SYS_utimes = kNoSuchCall,
+};
+#endif
+
 struct CallCase {
   const char* name;
   long number;  // or -1 for an event that is no system call

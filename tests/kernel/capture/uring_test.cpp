@@ -341,9 +341,9 @@ TEST_F(Requests, FiltersApplyAndAHungOneIsNamed) {
 }
 
 TEST_F(Requests, WithoutTheTracepointsSystemCallsAreStillTracedWithAWarning) {
-  EXPECT_FALSE(Tracer::shared().recording().warning());
+  EXPECT_TRUE(Tracer::shared().recording().warnings().empty());
   Tracer tracer({.uring_hooks = false});
-  EXPECT_THAT(tracer.recording().warning().value().message(), testing::HasSubstr("lacks io_uring's tracepoints"));
+  EXPECT_THAT(tracer.recording().warnings().at(0).message(), testing::HasSubstr("lacks io_uring's tracepoints"));
   const auto events = tracer.run([] {
     Uring ring;
     ring.next();

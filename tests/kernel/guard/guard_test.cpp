@@ -128,10 +128,15 @@ TEST_F(Guard, LeavesNoOtherWayToARingEvenOnceTheTracerIsDead) {
   process.signal(SIGKILL);
   put_file(folder / "go", "");
   ASSERT_TRUE(eventually([&] { return exists("done"); }));
+#ifdef __aarch64__
+  EXPECT_THAT(lines_of(process.out()),
+              ElementsAre("setup ok", "filter ok", "listener EPERM", "setup ENOSYS", "filter ok", "listener EPERM"));
+#else
   const auto no_i386 = AnyOf("i386 EPERM", "i386 absent");
   EXPECT_THAT(lines_of(process.out()),
               ElementsAre("setup ok", "x32 EPERM", "filter ok", "listener EPERM", no_i386, "setup ENOSYS", "x32 EPERM",
                           "filter ok", "listener EPERM", no_i386));
+#endif
 }
 
 TEST_F(Guard, DoesNotStartACommandThatItCannotGuard) {

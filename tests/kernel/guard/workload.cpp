@@ -117,12 +117,15 @@ void lock_memory() {
 
 void try_other_ways() {
   tell("setup", Ring().made);
+#ifdef __x86_64__
   tell("x32", or_errno(syscall(0x40000000 | SYS_io_uring_setup, 1, nullptr)));
+#endif
   sock_filter allow{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW};
   const sock_fprog program{1, &allow};
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   tell("filter", or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program)));
   tell("listener", or_errno(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &program)));
+#ifdef __x86_64__
   // In a child, since a kernel without this entry answers with SIGSEGV.
   if (fork() == 0) {
     int result = SYS_io_uring_setup;
@@ -133,6 +136,7 @@ void try_other_ways() {
   int status = 0;
   wait(&status);
   if (WIFSIGNALED(status)) std::puts("i386 absent");
+#endif
 }
 
 // Each shape that examples/ringguard.toml logs comes after a near miss.

@@ -1,5 +1,8 @@
 # Runs the program NAME_tests in each guest kernel. Further arguments go to scripts/guest.
 function(dio_guest_test name)
+  if(CMAKE_CROSSCOMPILING)
+    list(PREPEND ARGN --arm64)
+  endif()
   foreach(version 6.1 6.12)
     add_test(NAME ${name}_on_${version} COMMAND ${PROJECT_SOURCE_DIR}/scripts/guest ${version} --timeout 840
                                                 --with $<TARGET_FILE:dio-trace> ${ARGN} -- $<TARGET_FILE:${name}_tests>)
@@ -45,3 +48,5 @@ dio_guest_test(guest_lockdown)
 
 set(tier guest)
 dio_test(guest_script SOURCES script_test.cpp NEEDS guest_tests)
+set(tier arm64)
+dio_test(architectures SOURCES architectures_test.cpp USES dio_cli_fixture)

@@ -147,10 +147,23 @@ TEST_F(Cgroups, GiveEachEventTheContainerOfItsMoment) {
   for (const char* name : {"before", "after"}) EXPECT_FALSE(event_of(events, name).contains("container.id")) << name;
 }
 
+TEST_F(Cgroups, OfAContainerThatComesAndGoesAreFollowedEachTime) {
+  const std::string cgroup = "machine.slice/libpod-" + container_id("f1") + ".scope";
+  start({"--container", "F1EEEEEEEEEE"});
+  for (const std::string name : {"first", "second"}) {
+    make_cgroup(cgroup);
+    usleep(300'000);  // as a runtime takes to set a container up
+    mark_in(cgroup, name);
+    std::filesystem::remove("/sys/fs/cgroup/" + cgroup);
+  }
+  mark_in("machine.slice/libpod-" + container_id("f2") + ".scope", "another");
+  EXPECT_EQ(marks_in(stop()), (Marks{"first", "second"}));
+}
+
 TEST_F(Cgroups, ThatCannotBeFoundAreRefused) {
   for (const char* start : {"d1", "d2"}) make_cgroup("docker/" + container_id(start));
   expect_refusal(dio({"record", "--container", "d"}), 125, "2 containers", "more of the id");
-  expect_refusal(dio({"record", "--container", "my-database"}), 125, "no running container", "not its name");
+  expect_refusal(dio({"record", "--pod", "db-0"}), 125, "not a namespace and a pod", "default/db-0");
   expect_refusal(dio({"record", "--cgroup", "/absent"}), 125, "no cgroup '/absent'", "/proc/PID/cgroup");
 }
 

@@ -17,10 +17,8 @@ Fields Answer::good() const {
   return parse_fields(body);
 }
 
-Viewer::Viewer(const Words& words, const std::string& directory, const Words& environment)
-    : process(
-          Words{"env", "DISPLAY=", "WAYLAND_DISPLAY="} + environment + Words{build_path("dio-trace"), "view"} + words,
-          directory) {
+Viewer::Viewer(const Words& words, const std::string& directory, const Words& environment, const Words& program)
+    : process(Words{"env", "DISPLAY=", "WAYLAND_DISPLAY="} + environment + program + Words{"view"} + words, directory) {
   eventually([&] { return process.out().ends_with('\n') || !process.running(); });
   port = between(process.out() + process.err(), "http://127.0.0.1:", "/?token=");
   token = between(process.out(), "/?token=", "\n");

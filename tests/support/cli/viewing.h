@@ -16,7 +16,8 @@ struct Answer {
 class Viewer {
  public:
   // With no display, unless `environment` gives one. Returns once it has printed its address.
-  Viewer(const Words& words, const std::string& directory, const Words& environment = {});
+  Viewer(const Words& words, const std::string& directory, const Words& environment = {},
+         const Words& program = {build_path("dio-trace")});
 
   // With curl's `options`, and without the token.
   Answer knock(const std::string& route, const Words& options = {}) const;

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/json.h"
+#include "model/containers.h"
 #include "model/sample_fields.h"
 #include "model/stacks.h"
 #include "store/block_builder.h"
@@ -29,6 +30,9 @@ std::string dump_event(const Event& event) {
       event.offset, event.disk_read_bytes, event.cpu, who.pid, who.tid, who.parent_pid, who.uid, Json(who.name).str(),
       Json(who.process_name).str(), Json(who.title).str(), Json(who.container_id).str(), dump_file(event.file),
       dump_file(event.file2));
+  for (const auto name : kContainerTexts) {
+    if (!(who.*name).empty()) text += " in " + Json(who.*name).str();
+  }
   for (const Argument& each : event.args) {
     text += fmt::format(" {}={}{}", static_cast<int>(each.id), each.number, Json(each.text).str());
   }
@@ -88,7 +92,14 @@ std::string_view EventMaker::random_name() {
 const Thread* EventMaker::random_thread() {
   if (!threads_.empty() && below(8) != 0) return &threads_[below(threads_.size())];
   const auto id = [&] { return static_cast<uint32_t>(random_number()); };
-  return keep(Thread{id(), id(), id(), id(), random_name(), random_name(), random_name(), random_name()});
+  Thread made{id(), id(), id(), id(), random_name(), random_name(), random_name(), random_name()};
+  if (made.container_id.size() % 2 == 1) {
+    made.container_name = made.title;
+    made.container_image = made.name;
+    made.pod = made.container_id;
+    made.pod_namespace = made.process_name;
+  }
+  return keep(made);
 }
 
 const File* EventMaker::random_file() {

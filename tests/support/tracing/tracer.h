@@ -13,6 +13,15 @@
 
 namespace dio::test {
 
+// The system calls that the C library makes for these functions.
+#ifdef __aarch64__
+inline constexpr const char *kAccess = "faccessat", *kDup2 = "dup3", *kMkdir = "mkdirat", *kRename = "renameat",
+                            *kUnlink = "unlinkat";
+#else
+inline constexpr const char *kAccess = "access", *kDup2 = "dup2", *kMkdir = "mkdir", *kRename = "rename",
+                            *kUnlink = "unlink";
+#endif
+
 // A value that a test and its forked children share.
 template <class T>
 std::shared_ptr<T> shared_with_children();

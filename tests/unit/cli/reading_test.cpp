@@ -125,7 +125,18 @@ TEST_F(Reading, EveryReaderTellsOfAFilterThatMatchedNothing) {
   std::vector<Event> inside = {make.call("read", 1, make.file("/data/a"))};
   inside[0].thread = make.keep(Thread{.pid = 1, .tid = 1, .container_id = "0123456789ab"});
   write_trace(folder / "trace.dio", inside);
-  EXPECT_THAT(dio({"show", "-P", "/srv/volume/a"}).err, HasSubstr("a container's paths are those inside it"));
+  EXPECT_THAT(dio({"show", "-P", "/srv/volume/a"}).err, HasSubstr("as the container sees it"));
+}
+
+TEST_F(Reading, APathCanBeTheHostsSideOfAVolumeButExcludesOnlyAsTheProgramSeesIt) {
+  EventMaker make;
+  std::vector<Event> calls = {make.call("read", 1, make.file("/data/a")), make.call("write", 1, make.file("/data/a"))};
+  using namespace std::string_view_literals;
+  calls[0].thread = make.keep(Thread{.tid = 1, .container_id = "1", .volumes = "/data\0/srv/one\0"sv});
+  calls[1].thread = make.keep(Thread{.tid = 2, .container_id = "2", .volumes = "/data\0/srv/two\0"sv});
+  write_trace(folder / "trace.dio", calls);
+  EXPECT_THAT(lines_of(dio({"show", "-P", "/srv/two"}).out), testing::ElementsAre(HasSubstr("write(")));
+  EXPECT_EQ(lines_of(dio({"show", "-P", "/srv", "--exclude-path", "/srv/one"}).out).size(), 2U);
 }
 
 TEST_F(Reading, TakesTheOptionsOfStraceThatAlwaysHold) {

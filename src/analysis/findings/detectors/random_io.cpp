@@ -1,7 +1,6 @@
 // A large file is read or written in small pieces at random offsets.
-#include <fcntl.h>
-
 #include "analysis/findings/detector.h"
+#include "model/constants.h"
 
 namespace dio::findings {
 namespace {
@@ -58,7 +57,7 @@ class RandomIo final : public Detector {
     flow.max_end = std::max(flow.max_end, step.end());
     const bool direct = event.call->source != Source::syscall
                             ? event.find(Arg::direct) != nullptr
-                            : step.descriptor != nullptr && (step.descriptor->flags & O_DIRECT) != 0;
+                            : step.descriptor != nullptr && (step.descriptor->flags & kOpenDirect) != 0;
     if (direct || (flow.writes ? is_synchronous(step) : event.disk_read_bytes != 0)) {
       ++flow.to_device;
       flow.last_to_device = step.ref();
