@@ -13,4 +13,5 @@ set(others cpp-httplib curl simdjson fmt ssl crypto brotlienc brotlidec brotlico
 list(TRANSFORM others PREPEND -l)
 target_link_libraries(dio-trace-static PRIVATE ${own} ${others})
 target_link_directories(dio-trace-static PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/archives)
+set_target_properties(dio-trace-static PROPERTIES SKIP_BUILD_RPATH ON)  # glibc refuses to start with one
 target_link_options(dio-trace-static PRIVATE -static-pie -s LINKER:--gc-sections,--wrap=dlopen)

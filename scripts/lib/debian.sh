@@ -25,7 +25,7 @@ use_debian() {
     -o "Dir::State::Lists=$PWD/lists" -o "Dir::State::status=$PWD/status" -o "APT::Architecture=$1"
     -o "APT::Architectures=$1" -o APT::Sandbox::User=root -o Acquire::Retries=3 -o Debug::NoLocking=true
     -o Acquire::IndexTargets::deb::DEP-11::DefaultEnabled=false)
-  apt-get "${apt_options[@]}" update >&2
+  apt-get "${apt_options[@]}" update
 }
 
 # cached NAME COMMAND...: prints the path of a folder in the cache. If that is missing, the command runs in an empty
@@ -39,7 +39,10 @@ cached() (
     partial=$(mktemp -d "$DIO_CACHE/partial.XXXXXX") || exit
     trap 'rm -rf "$partial"' EXIT
     cd "$partial" || exit
-    "${@:2}" >&2 || die "cannot prepare $1" "fix what is reported above, and check the free space in $DIO_CACHE"
+    ("${@:2}") &>log || {
+      tail -n 30 log >&2
+      die "cannot prepare $1" "fix what is reported above, and check the free space in $DIO_CACHE"
+    }
     mv ready "$DIO_CACHE/$1" || exit
   fi
   echo "$DIO_CACHE/$1"

@@ -24,8 +24,7 @@ build_archives() {
       --without-{ca-bundle,ca-path,brotli,zstd,libpsl,libgsasl,librtmp,libidn2,nghttp2} "${without[@]}" \
       "CC=$target-gcc ${options[*]}" PKG_CONFIG=false && make --silent -C lib -j "$(nproc)" &&
       cp lib/.libs/libcurl.a ../ready
-  ) >curl.log 2>&1 || { tail -n 30 curl.log && return 1; }
-  wait $!
+  ) && wait $!
 }
 
 # build_static MACHINE: prints the executable's path. MACHINE is as uname -m has it.
@@ -42,7 +41,7 @@ build_static() {
     configure release "$tests"
   fi
   # The system's versions are part of the name, so that an update of its libraries makes new archives.
-  archives=$(checksum "${BASH_SOURCE[0]}" <(dpkg-query -W libcurl4 libsimdjson-dev libcpp-httplib-dev libfmt-dev))
+  archives=$(checksum <(declare -f build_archives) <(dpkg-query -W libcurl4 libsimdjson-dev libcpp-httplib-dev libfmt-dev))
   archives=$(cached "archives-$1-$archives" build_archives "$1" "${options[@]}") || return
   [[ $build/packaging/static/archives -ef $archives ]] || rm -f "$build/packaging/static/dio-trace-static"
   ln -sfn "$archives" "$build/packaging/static/archives"

@@ -3,6 +3,9 @@
 
 #include <arpa/inet.h>
 
+#include <stdexcept>
+
+#include "store/bytes.h"
 #include "store/format.h"
 
 namespace dio::test {

@@ -68,9 +68,8 @@ Words writes_in(const std::string& trace, const Words& options) {
     writes.push_back(fmt::format("{}/{} {} {} {}", event("orchestrator.namespace"), event("orchestrator.resource.name"),
                                  event("container.name"), event("container.image.name"), event("file.path")));
   }
-  if (!writes.empty())
-    EXPECT_THAT(must_run({"/dio-trace", "flame", "--format", "folded", trace}),
-                testing::ContainsRegex("_start;.*;main;save_record;"));
+  EXPECT_THAT(must_run({"/dio-trace", "flame", "--format", "folded", trace}),
+              testing::ContainsRegex("_start;.*;main;save_record;"));
   return writes;
 }
 
