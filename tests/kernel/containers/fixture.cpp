@@ -1,6 +1,7 @@
 #include "fixture.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ namespace fs = std::filesystem;
 
 // Runtimes need pivot_root, which the initial filesystem refuses.
 void move_onto_disk(char** files) {
+  ok(unshare(CLONE_NEWNS));  // the guest's init still needs its /dev
   ok(chdir("/scratch"));
   fs::copy_file(files[0], "dio-trace");
   fs::copy_file(files[1], "tracer.tar");

@@ -32,7 +32,8 @@ TEST(Podman, ContainersAreTracedByNameFromOutsideAndFromOurImage) {
 
   Recorder outside(Words{"/dio-trace"} + kRecord + Words{"--container", "db", "-o", "/traces/outside.dio"});
   EXPECT_THAT(outside.messages(), HasSubstr("no container 'db' is running; it will be traced when it starts"));
-  Recorder inside(run + as_in_daemonset({"/var/lib/containers"}) + Words{kTracerImage} + kRecord +
+  Recorder inside(run + as_in_daemonset({"/var/lib/containers"}) +
+                  Words{"--security-opt=seccomp=unconfined", kTracerImage} + kRecord +
                   Words{"--container", "db", "--container", "other", "-P", "/volumes/a", "-o", "inside.dio"});
   must_run(run + Words{"--name", "db", "-v", "/volumes/a:/data", kWorkloadImage, "/data/one", "/private"});
   must_run(run + Words{"--rm", "--name", "other", "-v", "/volumes/b:/data", kWorkloadImage, "/data/two"});
