@@ -10,6 +10,7 @@
 #include "actions.h"
 #include "analysis/summary/summary.h"
 #include "base/clock.h"
+#include "kernel/abi.h"
 #include "support/process.h"
 
 namespace dio::test {
