@@ -10,23 +10,25 @@ file(MAKE_DIRECTORY ${generated})
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.h)
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE system_includes)
 
-function(dio_skeleton name)
+function(dio_skeleton name source)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   add_custom_command(
     OUTPUT ${generated}/${name}.skel.h
     COMMAND ${DIO_BPF_CLANG} --target=bpf -mcpu=v3 -O2 -g -Wall $<$<BOOL:${DIO_WERROR}>:-Werror> ${ARGN}
             -DDIO_TARGET_${CMAKE_SYSTEM_PROCESSOR} ${libbpf_CFLAGS}
             ${system_includes} -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
-            -I${CMAKE_CURRENT_SOURCE_DIR} -c ${CMAKE_CURRENT_SOURCE_DIR}/trace.bpf.c -o ${object}.full
+            -I${CMAKE_CURRENT_SOURCE_DIR} -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${object}.full
     # Linking drops the DWARF and keeps the BTF.
     COMMAND ${DIO_BPFTOOL} gen object ${object} ${object}.full
     COMMAND ${DIO_BPFTOOL} gen skeleton ${object} name ${name} > ${generated}/${name}.skel.h
     DEPENDS ${sources}
     COMMAND_EXPAND_LISTS VERBATIM)
 endfunction()
-dio_skeleton(dio_direct -DDIO_DIRECT_LOADS=1)
-dio_skeleton(dio_probing -DDIO_DIRECT_LOADS=0)
-add_custom_target(dio_skeletons DEPENDS ${generated}/dio_direct.skel.h ${generated}/dio_probing.skel.h)
+dio_skeleton(dio_direct trace.bpf.c -DDIO_DIRECT_LOADS=1)
+dio_skeleton(dio_probing trace.bpf.c -DDIO_DIRECT_LOADS=0)
+dio_skeleton(dio_lsm guard.bpf.c -DDIO_DIRECT_LOADS=0)
+add_custom_target(dio_skeletons DEPENDS ${generated}/dio_direct.skel.h ${generated}/dio_probing.skel.h
+                                        ${generated}/dio_lsm.skel.h)
 
 add_library(dio_bpf INTERFACE)
 add_dependencies(dio_bpf dio_skeletons)

@@ -110,8 +110,13 @@ struct dio_rule {
   __u8 linked;
   __u8 has_fd;
   __u8 invalid_fd;
-  __u8 has_path;
-  __u8 kills;
+};
+
+enum dio_action { DIO_LOG, DIO_KILL, DIO_DENY };  // as RuleAction
+
+struct dio_match {
+  __u8 rule;  // from 1
+  __u8 action;
 };
 
 // Offsets that lead from a task to the bios that its cgroup's I/O limits hold back. All 0 if the kernel has no limits.
@@ -134,11 +139,12 @@ struct dio_settings {
   struct dio_plan uring_plans[DIO_URING_OPCODES + 1];
   struct dio_plan aio_plans[DIO_AIO_OPCODES + 1];
   struct dio_rule rules[DIO_MAX_RULES];
+  __u32 path_rules;  // a bit for each
+  __u32 killing_rules;
   __u8 uring_opcodes;  // how many have rows of their own
   __u8 follows_aio;
   __u8 hooks_uring;  // the kernel has io_uring's types, and some of its hooks are loaded
   __u8 rule_count;
-  __u8 rules_have_paths;
   __u8 report_denials;
   __u8 follows_waits;
   __u8 names_neighbours;
@@ -309,7 +315,7 @@ struct dio_long_record {
   __u8 registered;  // `head.fd` is an index among the ring's files, or among the task's rings
   __u8 direct;
   __u8 rule;  // from 1
-  __u8 killed;
+  __u8 action;
   __u8 forced;  // an event whatever the filters say
   __u8 detail;  // dio_detail
   // Of each file that is DIO_NAMED: where the part of the text begins that goes on from the record's file, and the

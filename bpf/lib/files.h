@@ -4,18 +4,10 @@
 #pragma once
 
 #include "lib/state.h"
+#include "lib/task_fields.h"
 
 // A path with more components and mounts than this gets no key, and is described anew each time.
 #define MAX_KEYED_STEPS 32
-
-INLINE __u64 fd_table_lookup(__u64 files, __u32 fd) {
-  const __u64 table = GET64(files_struct, files, fdt);
-  if (fd >= GET32(fdtable, table, max_fds)) return 0;
-  const __u64 array = GET64(fdtable, table, fd);
-  return PEEK(__u64, array + fd * 8ULL);
-}
-
-INLINE __u64 file_of_fd(__u64 task, __u32 fd) { return fd_table_lookup(GET64(task_struct, task, files), fd); }
 
 // `path` is the address of a struct path.
 INLINE void set_path(struct file_ref* ref, __u64 path) {

@@ -186,6 +186,13 @@ struct sock_common {
 struct socket {
   struct sock* sk;
 };
+struct unix_sock {
+  struct path path;
+};
+struct msghdr {
+  void* msg_name;
+  int msg_namelen;
+};
 
 struct kernfs_node {
   struct kernfs_node* parent;
@@ -312,6 +319,7 @@ struct task_struct {
   struct task_struct* group_leader;
   struct pid* thread_pid;
   const struct cred* cred;
+  const struct cred* real_cred;
   struct mm_struct* mm;
   struct mm_struct* active_mm;
   struct nameidata* nameidata;
@@ -369,6 +377,7 @@ struct bpf_iter__task {
 #define SIGSYS 31
 #define SECCOMP_MODE_DEAD 3
 #define FS_REQUIRES_DEV 1
+#define AF_UNSPEC 0
 #define AF_INET 2
 #define AF_INET6 10
 

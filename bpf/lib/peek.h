@@ -19,6 +19,15 @@
 // A part of probes/slow_path.c. Each has its own frame, so that they do not add up to one that is too large.
 #define JOB static __noinline int
 
+#define MAP(name, kind, flags, entries, key_type, value_type) \
+  struct {                                                    \
+    __uint(type, BPF_MAP_TYPE_##kind);                        \
+    __uint(map_flags, flags);                                 \
+    __uint(max_entries, entries);                             \
+    __type(key, key_type);                                    \
+    __type(value, value_type);                                \
+  } name SEC(".maps")
+
 #if DIO_DIRECT_LOADS
 // Linux 6.2. The verifier turns the call into nothing, and the load into one that survives a fault. The type only has
 // to begin with a number.
@@ -64,6 +73,13 @@ extern void* bpf_rdonly_cast(const void* address, __u32 type) __ksym;
     ONCE(variable) = (__u64)(pointer);   \
     ONCE(variable);                      \
   })
+
+// The number, from 1, of the first of some rules that are given as bits.
+INLINE __u8 first_rule(__u32 rules) {
+  const __u32 lowest = rules & -rules;
+  return 1 + !!(lowest & 0xaaaaaaaa) + 2 * !!(lowest & 0xcccccccc) + 4 * !!(lowest & 0xf0f0f0f0) +
+         8 * !!(lowest & 0xff00ff00) + 16 * !!(lowest & 0xffff0000);
+}
 
 INLINE __u64 mix(__u64 hash, __u64 value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;

@@ -29,7 +29,8 @@ struct request {
   __u32 ring_flags;
   __u32 owner;  // kernel-wide ids
   __u32 owner_process;
-  __u32 pending;  // whoever clears this makes the event, and deletes the entry
+  __u32 pending;     // whoever clears this makes the event, and deletes the entry
+  __u32 open_rules;  // a bit for each that it matches, but for the path
   __u8 opcode;
   __u8 registered;   // a bit for each file
   __u8 offset_open;  // the offset is known only at completion
@@ -51,6 +52,8 @@ MAP(request_paths, HASH, BPF_F_NO_PREALLOC, MAX_REQUESTS, __u64, struct path_buf
 // Of those that are DIO_WAITED, in a worker. Allocated up front, since the scheduler's hooks fill it.
 MAP(request_waits, HASH, 0, 1024, __u64, struct dio_waits);
 TASK_STORAGE(drafts, struct request);
+// By the request's key. With rules in security hooks, this is the map of guard.bpf.c.
+MAP(guard_matches, LRU_HASH, 0, 1, __u64, struct dio_match);
 
 // All but the last completion of a multishot request carry only its ring and user_data, which several can share.
 struct multishot {
@@ -328,6 +331,13 @@ CHECKED_ONCE int finalize_request(struct request* request) {
 CHECKED_ONCE int send_request(struct request* request, __u32 ring) {
   if (!request) return 0;
   struct call* call = &request->call;
+  const __u64 key = request->key;
+  const struct dio_match* match = settings.rule_count ? bpf_map_lookup_elem(&guard_matches, &key) : 0;
+  if (match && call->record.action != DIO_KILL) {
+    call->record.rule = match->rule;
+    call->record.action = match->action;
+    call->record.forced = true;
+  }
   if (!request->call.record.forced) {
     if (call->plan.traits & DIO_SILENT || !passes_result_filters(&call->record.head)) return 0;
     if (files_are_filtered() && !passes_file_filters(call)) return 0;
@@ -336,7 +346,6 @@ CHECKED_ONCE int send_request(struct request* request, __u32 ring) {
   if (settings.content_bytes && call->plan.data_kind == DIO_DATA_BUFFER && same_memory && !call->text_sizes[0])
     read_data(call);
   if (may_be_misaligned(call)) note_alignment(call);
-  const __u64 key = request->key;
   struct dio_waits* waits = call->record.head.flags & DIO_WAITED ? bpf_map_lookup_elem(&request_waits, &key) : 0;
   if (!waits) call->record.head.flags &= ~DIO_WAITED;
   send_long(call, &request->identity, waits, ring);
@@ -364,16 +373,23 @@ INLINE void end_simple_request(struct request* request) {
   delete_request(request);
 }
 
-INLINE void end_request(struct request* request, __u32 ring) {
+// The first half of end_request. False if the request is counted as lost, and deleted.
+INLINE bool restore_request(struct request* request) {
   const bool restored = unstash(request);
   drop_stashes(request);
   request->call.record.head.cpu = bpf_get_smp_processor_id();
   if (restored) {
     finalize_request(request);
-    send_request(request, ring);
   } else {
     count_loss(DIO_NO_MEMORY);
+    delete_request(request);
   }
+  return restored;
+}
+
+INLINE void end_request(struct request* request, __u32 ring) {
+  if (!restore_request(request)) return;
+  send_request(request, ring);
   delete_request(request);
 }
 

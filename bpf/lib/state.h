@@ -193,15 +193,6 @@ struct text_buffer {
   char bytes[DIO_TEXT_BYTES + CHUNK + 8];
 };
 
-#define MAP(name, kind, flags, entries, key_type, value_type) \
-  struct {                                                    \
-    __uint(type, BPF_MAP_TYPE_##kind);                        \
-    __uint(map_flags, flags);                                 \
-    __uint(max_entries, entries);                             \
-    __type(key, key_type);                                    \
-    __type(value, value_type);                                \
-  } name SEC(".maps")
-
 // Values are made on first use. Newer kernels refuse any that comes near 8 KiB.
 #define TASK_STORAGE(name, value_type) MAP(name, TASK_STORAGE, BPF_F_NO_PREALLOC, 0, int, value_type)
 

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "lib/state.h"
-
-#define MAX_CGROUP_DEPTH 24
+#include "lib/task_fields.h"
 
 // A change of name or user shows at once. A new title, parent or cgroup takes up to this long, except in a task's
 // first calls, which is when servers set their titles.
@@ -24,18 +23,6 @@ INLINE __u32 visible_tid(__u64 task) {
 }
 
 INLINE __u32 visible_pid(__u64 task) { return visible_tid(GET64(task_struct, task, group_leader)); }
-
-// In the unified hierarchy.
-INLINE __u64 cgroup_node(__u64 task) {
-  const __u64 set = GET64(task_struct, task, cgroups);
-  const __u64 group = GET64(css_set, set, dfl_cgrp);
-  return GET64(cgroup, group, kn);
-}
-
-INLINE __u64 cgroup_parent(__u64 node) {
-  if (HAS_FIELD(kernfs_node, parent)) return GET64(kernfs_node, node, parent);
-  return GET64(kernfs_node___since_6_15, node, __parent);
-}
 
 INLINE void read_cgroup(struct identity* identity) {
   const long container_id_length = 64;

@@ -1,73 +1,9 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-// io_uring's types, and what is known of each io_uring that traced tasks use. A kernel can be built without these
-// types, so code that uses them must then be unreachable: a CHECKED_ONCE function, which is verified
-// regardless, has to test settings.hooks_uring first.
+// What is known of each io_uring that traced tasks use.
 #pragma once
 
 #include "lib/state.h"
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct io_wq_work_list {
-  struct io_wq_work_node* first;
-  struct io_wq_work_node* last;
-};
-struct io_cqe {
-  __u64 user_data;
-  __s32 res;
-};
-struct io_kiocb {
-  struct file* file;  // and the start of the opcode's own struct, which for reads and writes is a kiocb
-  __u8 opcode;
-  struct io_cqe cqe;
-  struct io_ring_ctx* ctx;
-  struct opaque comp_list;
-  struct io_kiocb* link;
-  struct opaque work;
-};
-struct io_worker {
-  struct io_wq_work* cur_work;
-};
-struct io_submit_link {
-  struct io_kiocb* head;
-  struct io_kiocb* last;
-};
-struct io_submit_state {
-  struct io_wq_work_list compl_reqs;
-  struct io_submit_link link;
-};
-struct io_file_table {
-  void* files;
-};
-struct io_ring_ctx {
-  unsigned int flags;
-  __u32* sq_array;
-  void* sq_sqes;
-  unsigned int cached_sq_head;
-  unsigned int sq_entries;
-  struct io_file_table file_table;
-  unsigned int nr_user_files;
-  struct io_submit_state submit_state;
-};
-struct io_ring_ctx___since_6_13 {
-  struct {
-    struct {
-      unsigned int nr;
-      void** nodes;
-    } data;
-  } file_table;
-};
-struct io_rsrc_node {
-  unsigned long file_ptr;
-};
-
-#pragma clang attribute pop
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
-
-// Newer than the headers of Linux 6.1.
-#define IORING_OP_READ_MULTISHOT 49
-#define IORING_OP_RECV_ZC 58
+#include "lib/uring_types.h"
 
 // Whether a ring with these setup flags holds completions back until the program enters it.
 INLINE bool posts_only_when_asked(__u32 flags) {
@@ -85,13 +21,6 @@ INLINE __u64 registered_file(__u64 context, __u32 index) {
   const __u64 nodes = GET64(io_ring_ctx___since_6_13, context, file_table.data.nodes);
   const __u64 node = PEEK(__u64, nodes + index * 8ULL);
   return GET64(io_rsrc_node, node, file_ptr) & ~flag_bits;
-}
-
-// The request that a worker thread is carrying out, or 0.
-INLINE __u64 request_of_worker(__u64 task) {
-  const __u64 worker = GET64(task_struct, task, worker_private);
-  const __u64 work = GET64(io_worker, worker, cur_work);
-  return work ? work - OFFSET(io_kiocb, work) : 0;
 }
 
 INLINE __u64 multishot_key(__u32 ring, __u64 user_data) { return mix(mix(0, ring), user_data) | 1; }

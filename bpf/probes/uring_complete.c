@@ -3,6 +3,7 @@
 // after the rest of its batch has run, or when the program next asks for completions.
 #include "lib/aio.h"
 #include "lib/chains.h"
+#include "lib/rules.h"
 
 // The end of direct I/O to a file on ext4, XFS or btrfs, from Linux 6.4 on, often in an interrupt. Both io_uring's
 // request and AIO's begin with their struct kiocb.
@@ -206,7 +207,7 @@ int on_uring_complete(const __u64* arguments) {
   }
   if (result >= 0 && call->plan.traits & (DIO_OPENS | DIO_ACCEPTS)) note_new_file(request, result);
   advance_chain(key, request->held_files[0] | request->held_files[1], now);
-  if (is_simple_request(request)) {
+  if (is_simple_request(request) && !(settings.path_rules && request->open_rules)) {
     end_simple_request(request);
     return 0;
   }
@@ -218,7 +219,10 @@ int on_uring_complete(const __u64* arguments) {
 
 JOB end_claimed_request(__u64 key) {
   struct request* request = request_at(key);
-  if (request) end_request(request, current_ring());
+  if (!request || !restore_request(request)) return 0;
+  if (settings.path_rules) apply_path_rules(request);
+  send_request(request, current_ring());
+  delete_request(request);
   return 0;
 }
 

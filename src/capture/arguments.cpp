@@ -182,8 +182,7 @@ void ArgumentDecoder::decode_request(Event& event) {
   add_if(true, Arg::request_flags, record.request_flags);
   add_if(true, Arg::request_mode, record.mode);
   add_if(record.rule != 0, Arg::rule, record.rule);
-  add_if(record.rule != 0, Arg::rule_action,
-         static_cast<uint64_t>(record.killed != 0 ? RuleAction::kill : RuleAction::log));
+  add_if(record.rule != 0, Arg::rule_action, record.action);
   add_if(record.link_wait != 0, Arg::link_wait, record.link_wait);
   add_if(record.completion_delay != 0, Arg::completion_delay, record.completion_delay);
   if (record.registered != 0) decode_registered(event);

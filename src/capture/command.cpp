@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 
 #include "base/descriptor_message.h"
 #include "base/errors.h"
@@ -94,7 +95,8 @@ void confine_child(const Command::Confinement& confine, int channel) {
   if (!send_with_descriptor(channel, {&bytes, 1}, made.get()) || !made) _exit(kNeverRan);
 }
 
-[[noreturn]] void run_child(std::vector<std::string> words, const std::optional<User>& user, int channel) {
+[[noreturn]] void run_child(std::vector<std::string> words, const std::optional<User>& user, int channel,
+                            pid_t bound_to) {
   std::vector<char*> argv;
   argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
@@ -107,6 +109,8 @@ void confine_child(const Command::Confinement& confine, int channel) {
     withhold(uint64_t{1} << capability);
   }
   const bool is_ready = !user || become(*user);
+  // After the change of user, which clears it.
+  if (bound_to != 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != bound_to)) _exit(kNeverRan);
   if (is_ready) execvp(argv[0], argv.data());
   const ExecFailure failure{errno, !is_ready};
   send(channel, &failure, sizeof failure, MSG_NOSIGNAL);
@@ -155,7 +159,8 @@ Result<> check_program(const std::string& program) {
 }
 
 Result<Command> Command::prepare(const std::vector<std::string>& words, const std::optional<User>& user,
-                                 const Confinement& confine) {
+                                 const Confinement& confine, bool ends_with_tracer) {
+  const pid_t bound_to = ends_with_tracer ? getpid() : 0;
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return os_error(errno, "cannot start the command");
@@ -167,7 +172,7 @@ Result<Command> Command::prepare(const std::vector<std::string>& words, const st
   if (pid == 0) {
     ours.reset();
     if (confine) confine_child(confine, theirs.get());
-    run_child(words, user, theirs.get());
+    run_child(words, user, theirs.get(), bound_to);
   }
   return Command(words[0], pid, std::move(ours));
 }

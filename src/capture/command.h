@@ -35,8 +35,9 @@ class Command {
   // Runs in the new process, before it changes user. Returns a descriptor for the tracer, or -1 with errno set.
   using Confinement = std::function<int()>;
 
+  // With `ends_with_tracer`, it is killed when the calling thread ends.
   static Result<Command> prepare(const std::vector<std::string>& words, const std::optional<User>& user,
-                                 const Confinement& confine = {});
+                                 const Confinement& confine = {}, bool ends_with_tracer = false);
 
   // The descriptor that `confine` returned, of which the command keeps no copy. Call it once, before release.
   Result<Fd> take_confinement();

@@ -149,8 +149,10 @@ Result<> KernelTypes::check_essentials() const {
   return {};
 }
 
+bool KernelTypes::has_function(const char* name) const { return capture::has_function(*types_, name); }
+
 Features KernelTypes::features() const {
-  Features features{.direct_loads = has_function(*types_, "bpf_rdonly_cast"),
+  Features features{.direct_loads = has_function("bpf_rdonly_cast"),
                     .disk_reads = member_offset(*types_, "task_io_accounting", "read_bytes").has_value()};
   features.direct_io_ends = tracepoint_arguments(*types_, "iomap_dio_complete") != 0;
   features.mounted_flag = enum_value(*types_, "dentry_flags", "DCACHE_MOUNTED").value_or(features.mounted_flag);

@@ -50,6 +50,7 @@ class KernelTypes {
   Result<> check_architecture() const;
   Result<> check_essentials() const;
   Features features() const;
+  bool has_function(const char* name) const;
 
  private:
   std::shared_ptr<btf> types_;

@@ -218,26 +218,27 @@ Result<> add_rules(const std::vector<RequestRule>& rules, KernelSettings& settin
   }
   dio_settings& constants = settings.constants;
   for (const RequestRule& rule : rules) {
+    settings.follows_requests = true;
+    const unsigned index = constants.rule_count++;
+    if (rule.needs_security_hooks()) continue;
     if (!rule.path.empty()) {
-      DIO_TRY(add_path_filters({rule.path}, 1U << (DIO_FIRST_RULE_BIT + constants.rule_count), settings));
-      constants.rules_have_paths = 1;
+      DIO_TRY(add_path_filters({rule.path}, 1U << (DIO_FIRST_RULE_BIT + index), settings));
+      constants.path_rules |= 1U << index;
     }
-    dio_rule& row = constants.rules[constants.rule_count++];
+    if (rule.action == RuleAction::kill) constants.killing_rules |= 1U << index;
+    dio_rule& row = constants.rules[index];
     row = {.min_length = rule.min_length,
            .max_length = rule.max_length,
            .fd = rule.fd.value_or(0),
            .flags = rule.flags,
            .linked = rule.linked_after.any(),
            .has_fd = rule.fd.has_value(),
-           .invalid_fd = rule.invalid_fd,
-           .has_path = !rule.path.empty(),
-           .kills = rule.kills};
+           .invalid_fd = rule.invalid_fd};
     for (size_t opcode = 0; opcode < rule.opcodes.size(); ++opcode) {
       const uint64_t bit = uint64_t{1} << opcode % 64;
       if (rule.opcodes.none() || rule.opcodes[opcode]) row.opcodes[opcode / 64] |= bit;
       if (rule.linked_after[opcode]) row.linked_after[opcode / 64] |= bit;
     }
-    settings.follows_requests = true;
   }
   return {};
 }

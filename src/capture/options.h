@@ -1,6 +1,7 @@
 // What to record, and how.
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <cstdint>
 #include <optional>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "model/filter.h"
+#include "model/parameters.h"
 
 namespace dio::capture {
 
@@ -38,9 +40,16 @@ struct Privacy {
   bool mask_secrets = true;   // in command lines and titles
 };
 
-// Looks for a shape of io_uring request as it is submitted. All that is set has to hold. A request that matches is an
-// event whatever the filters say, with the number of its first rule, from 1; a rule that kills goes before one that
-// logs.
+// IPv6 addresses, among which IPv4 is mapped.
+struct Network {
+  std::array<uint8_t, 16> address{};
+  std::array<uint8_t, 16> mask{};
+
+  bool operator==(const Network&) const = default;
+};
+
+// Looks for a shape of io_uring request. All that is set has to hold. A request that matches is an event whatever the
+// filters say, with the number of its first rule, from 1; a rule that kills goes first, and one that logs last.
 struct RequestRule {
   std::bitset<256> opcodes;       // none for any
   std::bitset<256> linked_after;  // the opcode of the request before it in a chain; none for no such condition
@@ -50,9 +59,22 @@ struct RequestRule {
   std::optional<int32_t> fd;
   bool invalid_fd = false;  // it names a descriptor that is not open
   std::string path;         // either of its files is this one or lies below it; absolute, or empty
-  bool kills = false;       // SIGKILL to the process, which does not stop this request
+  RuleAction action = RuleAction::log;
+  std::vector<std::string> outside;  // one of its files is within none of these
+  std::optional<Network> network;    // of the address that it names
+  uint16_t port = 0;                 // of that address; 0 for any
+
+  bool has_address() const { return network || port != 0; }
+  // Whether the tracer's tracepoints are of no use for it.
+  bool needs_security_hooks() const { return action == RuleAction::deny || !outside.empty() || has_address(); }
 };
 inline constexpr size_t kMaxRequestRules = 24;
+
+// Descriptors of the maps of bpf/guard.bpf.c, or -1.
+struct GuardMaps {
+  int matches = -1;
+  int cgroups = -1;  // gets those of the containers that are traced
+};
 
 enum class StackMode : uint8_t { off, sampled, all };
 
@@ -61,6 +83,7 @@ struct Options {
   Filter filter;  // with no calls chosen, those of kStorage; its time range is not used
   Privacy privacy;
   std::vector<RequestRule> rules;
+  GuardMaps guard_maps;
   bool waits = true;        // also page faults, threads' times and devices, which take the same hooks
   bool neighbours = false;  // name the untraced processes that use the devices
   StackMode stacks = StackMode::off;

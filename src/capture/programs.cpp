@@ -17,9 +17,9 @@
 
 #include "base/clock.h"
 #include "base/errors.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "capture/kernel_settings.h"
+#include "capture/loader.h"
 
 // They use the types of kernel/abi.h.
 #include "dio_direct.skel.h"
@@ -28,48 +28,12 @@
 namespace dio::capture {
 namespace {
 
-// A scan is read in steps, and the ring is emptied after each, so that it never fills: a task's records take at most
-// 18 KiB.
-constexpr size_t kTasksPerRead = 16;
+// It is emptied after each step of a scan, so that it never fills: a task's records take at most 18 KiB.
 constexpr uint32_t kScanRingBytes = 512 * kKiB;
 
 // Room for what a ContainerWatcher adds.
 constexpr size_t kMaxContainers = 1024;
 constexpr size_t kMaxVolumePaths = 1024;
-
-// libbpf has one callback for the whole process, and passes it no context.
-thread_local std::string libbpf_warnings;
-
-// Keeps them off standard error, and at hand for an error message.
-int collect_warning(libbpf_print_level level, const char* format, va_list arguments) {
-  char* line = nullptr;
-  if (level != LIBBPF_WARN || vasprintf(&line, format, arguments) < 0) return 0;
-  libbpf_warnings += line;
-  free(line);
-  return 0;
-}
-
-// The last lines, which is where the verifier gives its reason.
-std::string last_warnings() {
-  constexpr size_t kLines = 16;
-  constexpr size_t kColumns = 200;
-  const auto lines = split(trim(libbpf_warnings), '\n');
-  std::string tail;
-  for (const std::string_view line : std::span(lines).last(std::min(kLines, lines.size()))) {
-    tail += "\n    ";
-    tail += line.substr(0, kColumns);
-  }
-  return tail;
-}
-
-Error kernel_refused(int code, std::string what) {
-  std::string hint = "run 'dio-trace check' to see what this machine supports";
-  if (code == EPERM)
-    hint = "a container or a security policy blocks BPF here; docs/permissions.md lists what tracing needs";
-  if (code == EMFILE) hint = "raise the limit on open files, as with ulimit -n 1024";
-  if (code == ENOMEM) hint = "free some memory, or lower --buffer";
-  return os_error(code, std::move(what), hint);
-}
 
 // The two builds have the same maps, programs and globals, so one skeleton serves both. Types are relocated against
 // `btf_path`, if that is not null.
@@ -88,15 +52,6 @@ Result<std::shared_ptr<dio_direct>> open_skeleton(bool direct_loads, const char*
   return skeleton;
 }
 
-template <class Key = uint64_t, class Value = uint8_t>
-Result<> fill(bpf_map* map, const std::map<Key, Value>& entries) {
-  for (const auto& [key, value] : entries) {
-    if (bpf_map_update_elem(bpf_map__fd(map), &key, &value, BPF_ANY) != 0)
-      return kernel_refused(errno, "cannot fill a BPF map");
-  }
-  return {};
-}
-
 // For an object that loads no program. Searching the kernel's types would take it some 30 ms.
 Result<Fd> make_empty_btf() {
   const std::unique_ptr<btf, decltype(&btf__free)> empty(btf__new_empty(), btf__free);
@@ -106,34 +61,6 @@ Result<Fd> make_empty_btf() {
   if (bytes == nullptr || !file) return kernel_refused(errno, "cannot open the embedded BPF programs");
   DIO_TRY(write_all(file.get(), {static_cast<const char*>(bytes), size}));
   return file;
-}
-
-Result<> load_skeleton(dio_direct& skeleton) {
-  int problem = dio_direct__load(&skeleton);
-  if (problem == 0) return {};
-  // libbpf tries a map again without its BTF, and returns only the second error.
-  const std::string warnings = last_warnings();
-  if (warnings.find(std::generic_category().message(EMFILE)) != std::string::npos) problem = -EMFILE;
-  Error error = kernel_refused(-problem, "the kernel refused dio-trace's BPF programs");
-  if (problem != -EPERM && problem != -EMFILE) error.cause += warnings;
-  return error;
-}
-
-Result<> run(const bpf_program* program, uint64_t argument = 0) {
-  bpf_test_run_opts options{.sz = sizeof options, .ctx_in = &argument, .ctx_size_in = sizeof argument};
-  if (bpf_prog_test_run_opts(bpf_program__fd(program), &options) == 0) return {};
-  return kernel_refused(errno, "cannot run a BPF program");
-}
-
-Result<> iterate(const bpf_link* iterator, const std::function<void()>& drain) {
-  const Fd walk(iterator != nullptr ? bpf_iter_create(bpf_link__fd(iterator)) : -1);
-  if (!walk) return kernel_refused(errno, "cannot list the running tasks");
-  std::array<char, kTasksPerRead> tasks;
-  while (const ssize_t got = read(walk.get(), tasks.data(), tasks.size())) {
-    if (got < 0 && errno != EAGAIN && errno != EINTR) return kernel_refused(errno, "cannot list the running tasks");
-    drain();
-  }
-  return {};
 }
 
 // Hooks are listed in the order that they are attached: what ends a thing comes before what begins it.
@@ -179,8 +106,7 @@ Result<std::unique_ptr<Programs>> Programs::load(const Options& options) {
 }
 
 Result<> Programs::open(const Options& options) {
-  libbpf_warnings.clear();
-  libbpf_set_print(collect_warning);
+  collect_libbpf_warnings();
   DIO_ASSIGN(const Features features, probe_features());
   DIO_TRY(check_privilege());
   DIO_ASSIGN(const std::vector<int> online, online_cpus());
@@ -202,6 +128,9 @@ Result<> Programs::open(const Options& options) {
   bpf_map__set_max_entries(
       maps.path_filters,
       static_cast<uint32_t>(settings.path_filters.size() + (options.filter.paths.empty() ? 1 : kMaxVolumePaths)));
+  guarded_cgroups_ = options.guard_maps.cgroups;
+  if (options.guard_maps.matches >= 0 && bpf_map__reuse_fd(maps.guard_matches, options.guard_maps.matches) != 0)
+    return kernel_refused(errno, "cannot share a BPF map");
   if (options.stacks != StackMode::off) {
     bpf_map__set_max_entries(maps.mapping_ring, 512 * kKiB);
     bpf_map__set_max_entries(maps.stack_ring, options.stacks == StackMode::all ? 64 * kMiB : 4 * kMiB);
@@ -232,15 +161,15 @@ Result<> Programs::load_on_two_threads(bool direct_loads) {
     bpf_program__set_autoload(copy_in(1 - half), false);
     bpf_program__set_autoload(std::exchange(program, copy_in(half)), false);
   }
-  DIO_TRY(load_skeleton(*skeleton_));
+  DIO_TRY(load_skeleton(*skeleton_->skeleton));
   for (const auto& half : halves_) {
     for (bpf_map* map = nullptr; (map = bpf_object__next_map(half->obj, map)) != nullptr;) {
       const int made = bpf_object__find_map_fd_by_name(skeleton_->obj, bpf_map__name(map));
       if (const int problem = bpf_map__reuse_fd(map, made)) return kernel_refused(-problem, "cannot share a BPF map");
     }
   }
-  auto second = std::async(std::launch::async, [&] { return load_skeleton(*halves_[1]); });
-  DIO_TRY(load_skeleton(*halves_[0]));
+  auto second = std::async(std::launch::async, [&] { return load_skeleton(*halves_[1]->skeleton); });
+  DIO_TRY(load_skeleton(*halves_[0]->skeleton));
   return second.get();
 }
 
@@ -310,7 +239,7 @@ Result<> Programs::identify_tracer() {
   int64_t tightest = INT64_MAX;
   for (int attempt = 0; attempt < kTries; ++attempt) {
     const int64_t before = monotonic_ns();
-    DIO_TRY(run(skeleton_->progs.identify_tracer));
+    DIO_TRY(run_program(skeleton_->progs.identify_tracer));
     const int64_t after = monotonic_ns();
     if (after - before >= tightest) continue;
     tightest = after - before;
@@ -350,13 +279,18 @@ Result<> Programs::follow(uint32_t pid) {
 }
 
 Result<> Programs::follow_cgroup(uint64_t id) {
-  if (fill(skeleton_->maps.wanted, {{target_key(DIO_TARGET_CGROUP, id), 1}})) return {};
+  const uint8_t present = 1;
+  if ((guarded_cgroups_ < 0 || bpf_map_update_elem(guarded_cgroups_, &id, &present, BPF_ANY) == 0) &&
+      fill(skeleton_->maps.wanted, {{target_key(DIO_TARGET_CGROUP, id), 1}})) {
+    return {};
+  }
   return Error{.context = fmt::format("a container was not traced, since at most {} can be at once", kMaxContainers),
                .hint = "name a cgroup above them with --cgroup, or use -a"};
 }
 
 void Programs::forget_cgroup(uint64_t id) {
   const uint64_t key = target_key(DIO_TARGET_CGROUP, id);
+  if (guarded_cgroups_ >= 0) bpf_map_delete_elem(guarded_cgroups_, &id);
   bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.wanted), &key);
 }
 
@@ -399,7 +333,7 @@ Result<> Programs::sweep(uint64_t slow_ns, bool finishing, const std::function<v
   control.scan = finishing ? DIO_SCAN_FINISH : DIO_SCAN_REPORT;
   do {
     control.scan_count = 0;
-    DIO_TRY(run(skeleton_->progs.sweep));
+    DIO_TRY(run_program(skeleton_->progs.sweep));
     drain();
     if (!finishing) control.scan = DIO_SCAN_CONTINUE;
   } while (control.scan_count != 0);
@@ -432,7 +366,7 @@ int64_t Programs::live_tasks() const { return __atomic_load_n(&skeleton_->bss->c
 std::vector<std::string> Programs::name_stack(uint64_t key) {
   const std::scoped_lock lock(naming_);
   std::vector<std::string> functions;
-  if (!run(skeleton_->progs.name_stack, key)) return functions;
+  if (!run_program(skeleton_->progs.name_stack, key)) return functions;
   for (const char* frame : skeleton_->bss->stack_names.frames) {
     // Without the compiler's suffix and the module. A frame that has no name comes as its address.
     const std::string_view name(frame, std::strcspn(frame, ". "));

@@ -89,6 +89,7 @@ class Programs {
   RingLayout layout_;
   std::vector<Fd> rings_;
   bool has_running_targets_ = false;
+  int guarded_cgroups_ = -1;
   std::vector<Error> warnings_;
   int64_t clock_shift_ns_ = 0;
 };

@@ -34,8 +34,7 @@ Result<> check_environment() {
   return {};
 }
 
-Result<std::unique_ptr<Listener>> Listener::start(const Policy& policy, Fd notifications) {
-  DIO_ASSIGN(RingMaker maker, RingMaker::create(policy));
+Result<std::unique_ptr<Listener>> Listener::start(RingMaker maker, Fd notifications) {
   Fd stop(eventfd(0, EFD_CLOEXEC));
   if (!stop) return os_error(errno, "cannot start the guard", "check the limits that ulimit -a shows");
   return std::unique_ptr<Listener>(new Listener(std::move(maker), std::move(notifications), std::move(stop)));

@@ -1,5 +1,5 @@
-// Enforces a policy. A seccomp filter leaves a command one way to get a ring: its io_uring_setup calls go to a
-// listener, which answers with restricted rings. Once the listener is gone they fail with ENOSYS.
+// A seccomp filter leaves a command one way to get a ring: its io_uring_setup calls go to a listener, which answers
+// with restricted rings. Once the listener is gone they fail with ENOSYS.
 #pragma once
 
 #include <memory>
@@ -15,13 +15,13 @@ namespace dio::guard {
 Result<> check_environment();
 
 // Puts the calling process, which has one thread, and all its descendants under the filter for good. Returns the
-// listener's descriptor, or -1 with errno set.
-int install_filter(const Policy& policy);
+// listener's descriptor, or -1 with errno set. With `own_rings` the filter lets io_uring_setup through.
+int install_filter(const Policy& policy, bool own_rings);
 
 class Listener {
  public:
   // `notifications` is what install_filter returned in the command.
-  static Result<std::unique_ptr<Listener>> start(const Policy& policy, Fd notifications);
+  static Result<std::unique_ptr<Listener>> start(RingMaker maker, Fd notifications);
   ~Listener();
 
  private:

@@ -1,20 +1,21 @@
 #include "guard/policy.h"
 
+#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 #include <cctype>
-#include <cerrno>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "model/calls.h"
 #include "model/uring_constants.h"
 
 namespace dio::guard {
 namespace {
 
-// The rest would tie a ring to the tracer, which makes it. An SQPOLL thread runs requests with its maker's
+// The rest would tie a ring to the tracer, if that makes it. An SQPOLL thread runs requests with its maker's
 // credentials, memory and descriptors; NO_MMAP, ATTACH_WQ and REGISTERED_FD_ONLY mean the maker's addresses and
 // descriptors; SINGLE_ISSUER and DEFER_TASKRUN bind a ring to the task that enables it. R_DISABLED is left out because
 // the kernel lets every register operation through until a ring is enabled.
@@ -42,23 +43,6 @@ std::vector<Keyword> keywords_of(Constants constants, std::string_view prefix, b
   return keywords;
 }
 
-uint64_t number_of(const Event& event, Arg id) {
-  const Argument* argument = event.find(id);
-  return argument != nullptr ? argument->number : 0;
-}
-
-std::vector<std::string> names_of(Kind kind, Set set) {
-  std::vector<std::string> names;
-  for (const Keyword& keyword : keyword_list(kind).keywords) {
-    if (set[keyword.bit]) names.push_back(keyword.name);
-    set.reset(keyword.bit);
-  }
-  for (size_t bit = 0; bit < set.size(); ++bit) {
-    if (set[bit]) names.push_back(fmt::format("number {}", bit));
-  }
-  return names;
-}
-
 }  // namespace
 
 const KeywordList& keyword_list(Kind kind) {
@@ -78,57 +62,54 @@ Set supported(Kind kind) {
   return set;
 }
 
-void Usage::add(const Event& event) {
+std::vector<std::string> names_of(Kind kind, Set set) {
+  std::vector<std::string> names;
+  for (const Keyword& keyword : keyword_list(kind).keywords) {
+    if (set[keyword.bit]) names.push_back(keyword.name);
+    set.reset(keyword.bit);
+  }
+  for (size_t bit = 0; bit < set.size(); ++bit) {
+    if (set[bit]) names.push_back(fmt::format("number {}", bit));
+  }
+  return names;
+}
+
+uint64_t number_of(const Event& event, Arg id) {
+  const Argument* argument = event.find(id);
+  return argument != nullptr ? argument->number : 0;
+}
+
+Demands demands_of(const Event& event) {
+  Demands demands;
   if (event.call->source == Source::io_uring) {
     const int known = spec_of(*event.call).opcode;
-    if (known < 0 && event.call->name != "unknown") return;
-    const auto opcode = static_cast<uint8_t>(known >= 0 ? static_cast<uint64_t>(known) : number_of(event, Arg::opcode));
-    used_[kOpcode].set(opcode);
-    if (event.ret != -EACCES) not_denied_.set(opcode);
-    used_[kRequestFlag] |= number_of(event, Arg::request_flags);
+    if (known < 0 && event.call->name != "unknown") return demands;
+    demands[kOpcode].set(
+        static_cast<uint8_t>(known >= 0 ? static_cast<uint64_t>(known) : number_of(event, Arg::opcode)));
+    demands[kRequestFlag] = number_of(event, Arg::request_flags);
   } else if (event.call->name == "io_uring_register") {
     const uint64_t operation = number_of(event, Arg::register_operation);
-    if (operation < Set().size()) used_[kRegisterOperation].set(operation);
+    if (operation < Set().size()) demands[kRegisterOperation].set(operation);
   } else if (event.call->name == "io_uring_setup" && event.ret >= 0) {
-    saw_setup_ = true;
-    used_[kSetupFlag] |= number_of(event, Arg::setup_flags);
+    demands[kSetupFlag] = number_of(event, Arg::setup_flags);
   }
+  return demands;
 }
 
-void Usage::add(const Usage& other) {
-  for (const Kind kind : kKinds) used_[kind] |= other.used_[kind];
-  not_denied_ |= other.not_denied_;
-  saw_setup_ = saw_setup_ || other.saw_setup_;
-}
-
-std::string Usage::policy() const {
-  std::string text;
-  for (const Kind kind : kKinds) {
-    std::vector<std::string> names = names_of(kind, used_[kind] & supported(kind));
-    for (std::string& name : names) name = fmt::format("\"{}\"", name);
-    text += fmt::format("allow{} = [{}]\n", keyword_list(kind).key_suffix, fmt::join(names, ", "));
+std::optional<capture::Network> parse_network(std::string_view text) {
+  const size_t slash = text.find('/');
+  const std::string host(text.substr(0, slash));
+  const bool is_v4 = host.find(':') == std::string::npos;
+  const unsigned width = is_v4 ? 32 : 128;
+  const auto prefix = slash == std::string_view::npos ? width : parse_integer<unsigned>(text.substr(slash + 1));
+  capture::Network network;
+  if (!prefix || *prefix > width || host.find('\0') != std::string::npos ||
+      inet_pton(AF_INET6, (is_v4 ? "::ffff:" + host : host).c_str(), network.address.data()) != 1) {
+    return std::nullopt;
   }
-  return text;
-}
-
-std::vector<std::string> Usage::warnings() const {
-  std::vector<std::string> warnings;
-  if (!saw_setup_) {
-    warnings.emplace_back(used_[kOpcode].none()
-                              ? "the trace has no io_uring request, so this policy allows none"
-                              : "the trace does not show a ring being set up, so its flags are missing");
-  }
-  for (const Kind kind : kKinds) {
-    const Set unsupported = used_[kind] & ~supported(kind);
-    if (unsupported.none()) continue;
-    warnings.push_back(fmt::format("the run used {}s that the guard does not support, so they will be denied: {}",
-                                   keyword_list(kind).noun, fmt::join(names_of(kind, unsupported), ", ")));
-  }
-  if (const Set refused = used_[kOpcode] & ~not_denied_; refused.any()) {
-    warnings.push_back(fmt::format("these are allowed though they always failed with EACCES, as denied requests do: {}",
-                                   fmt::join(names_of(kOpcode, refused), ", ")));
-  }
-  return warnings;
+  for (unsigned bit = 0; bit < 128 - width + *prefix; ++bit) network.mask[bit / 8] |= 0x80 >> bit % 8;
+  std::ranges::transform(network.address, network.mask, network.address.begin(), std::bit_and{});
+  return network;
 }
 
 }  // namespace dio::guard

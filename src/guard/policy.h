@@ -32,34 +32,34 @@ struct KeywordList {
 };
 const KeywordList& keyword_list(Kind kind);
 
-// All that a guarded ring can have. What has no name here is left out, since nothing is known of its safety.
+// All that a list can allow. What has no name here is left out, since nothing is known of its safety.
 Set supported(Kind kind);
 
-inline constexpr auto kRuleKeys = std::to_array<std::string_view>(
-    {"action", "opcode", "linked-after", "flags", "min-length", "max-length", "fd", "path"});
+inline constexpr auto kRuleKeys =
+    std::to_array<std::string_view>({"action", "opcode", "linked-after", "flags", "min-length", "max-length", "fd",
+                                     "path", "outside", "address", "port"});
+inline constexpr size_t kMaxOutsidePaths = 64;
 
 struct Policy {
   std::array<Set, kKinds.size()> allowed;  // within what is supported
+  bool has_list = false;
+  bool has_setup_list = false;
   std::vector<capture::RequestRule> rules;
 };
 
 Result<Policy> read_policy(const std::string& path);
 
-// What a recorded run asked of io_uring, and the narrowest policy that allows it.
-class Usage {
- public:
-  void add(const Event& event);
-  void add(const Usage& other);
+// "10.0.0.0/8", "::1". Nothing if it is neither an address nor a network.
+std::optional<capture::Network> parse_network(std::string_view text);
 
-  // The text of a policy file.
-  std::string policy() const;
-  // A sentence for each reason why the run may go differently under that policy.
-  std::vector<std::string> warnings() const;
+// The keywords of a set. What has none is "number N".
+std::vector<std::string> names_of(Kind kind, Set set);
 
- private:
-  std::array<Set, kKinds.size()> used_;
-  Set not_denied_;  // the opcodes with any result other than EACCES
-  bool saw_setup_ = false;
-};
+// 0 if the event lacks that argument.
+uint64_t number_of(const Event& event, Arg id);
+
+// What an event asks for, of each kind.
+using Demands = std::array<Set, kKinds.size()>;
+Demands demands_of(const Event& event);
 
 }  // namespace dio::guard

@@ -4,8 +4,9 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/toml_file.h"
-#include "guard/policy.h"
+#include "guard/coverage.h"
 #include "model/paths.h"
+#include "model/uring_constants.h"
 
 namespace dio::guard {
 namespace {
@@ -23,6 +24,9 @@ class Reader {
     Policy policy;
     for (const Kind kind : kKinds) {
       DIO_ASSIGN(policy.allowed[kind], allowed(table, kind));
+      if (!table.contains(key_of("allow", kind)) && !table.contains(key_of("deny", kind))) continue;
+      policy.has_list = true;
+      if (kind == kSetupFlag) policy.has_setup_list = true;
     }
     if (const toml::node* list = table.get("rule")) {
       DIO_ASSIGN(policy.rules, rules(*list));
@@ -74,8 +78,8 @@ class Reader {
     for (const toml::node* item : items_of(node)) {
       DIO_ASSIGN(const size_t found, bit(*item, kind));
       if (!possible[found]) {
-        return error_at(*item, fmt::format("a guarded ring cannot have '{}'", item->as_string()->get()),
-                        "remove it; a program that asks for it gets EINVAL, as from an older kernel");
+        return error_at(*item, fmt::format("a list cannot allow '{}'", item->as_string()->get()),
+                        "remove it, and it gives EINVAL; a program may have it only with no list of opcodes or flags");
       }
       set.set(found);
     }
@@ -122,10 +126,39 @@ class Reader {
         return error_at(*fd, "this is not a descriptor", R"(give its number, or "invalid" for any that is not open)");
     }
     if (const toml::node* path = table.get("path")) {
-      const std::string text = path->value_exact<std::string>().value_or("");
-      if (!text.starts_with('/') || text.size() > kMaxPathLength || text.find('\0') != std::string::npos)
-        return error_at(*path, "this is not an absolute path", R"(give a file or directory, as in path = "/etc")");
-      join_path(rule.path, "/", text);
+      DIO_ASSIGN(rule.path, absolute_path(*path));
+    }
+    const toml::node* outside = table.get("outside");
+    if (outside == nullptr) return {};
+    if (!rule.path.empty()) return error_at(*outside, "path and outside cannot be used together", "keep one");
+    for (const toml::node* item : items_of(*outside)) {
+      DIO_ASSIGN(rule.outside.emplace_back(), absolute_path(*item));
+    }
+    if (!rule.outside.empty() && rule.outside.size() <= kMaxOutsidePaths) return {};
+    return error_at(*outside, fmt::format("outside takes from 1 to {} paths", kMaxOutsidePaths),
+                    "name the directories that hold the files to allow");
+  }
+
+  Result<std::string> absolute_path(const toml::node& node) const {
+    const std::string text = node.value_exact<std::string>().value_or("");
+    if (!text.starts_with('/') || text.size() > kMaxPathLength || text.find('\0') != std::string::npos)
+      return error_at(node, "this is not an absolute path", R"(give a file or directory, as in "/etc")");
+    std::string path;
+    join_path(path, "/", text);
+    return path;
+  }
+
+  Result<> read_address_conditions(const toml::table& table, RequestRule& rule) const {
+    if (const toml::node* address = table.get("address")) {
+      rule.network = parse_network(address->value_or(std::string()));
+      if (!rule.network) {
+        return error_at(*address, "this is not an IP address or network",
+                        R"(give one such as "10.0.0.0/8" or "::1"; the port has a key of its own)");
+      }
+    }
+    if (const toml::node* port = table.get("port")) {
+      rule.port = port->is_integer() ? port->value<uint16_t>().value_or(0) : 0;
+      if (rule.port == 0) return error_at(*port, "this is not a port", "give a number from 1 to 65535");
     }
     return {};
   }
@@ -133,12 +166,12 @@ class Reader {
   Result<RequestRule> rule(const toml::table& table) const {
     DIO_TRY(check_keys(table, kRuleKeys, "a rule"));
     const toml::node* action = table.get("action");
-    const std::string verb = table["action"].value_or("");
-    if (verb != "log" && verb != "kill") {
-      return error_at(action != nullptr ? *action : table, R"(a rule needs action = "log" or "kill")",
-                      "a rule cannot stop a request; to do that, put its opcode in deny, above the first [[rule]]");
+    const auto verb = std::ranges::find(kRuleActions, to_lower(table["action"].value_or("")), &Constant::name);
+    if (verb == kRuleActions.end()) {
+      return error_at(action != nullptr ? *action : table, "a rule needs an action",
+                      R"(write action = "deny", "kill" or "log")");
     }
-    RequestRule rule{.kills = verb == "kill"};
+    RequestRule rule{.action = static_cast<RuleAction>(verb->value)};
     DIO_ASSIGN(rule.opcodes, condition(table.get("opcode"), kOpcode));
     DIO_ASSIGN(rule.linked_after, condition(table.get("linked-after"), kOpcode));
     DIO_ASSIGN(const Set flags, condition(table.get("flags"), kRequestFlag));
@@ -148,6 +181,9 @@ class Reader {
     if (rule.min_length > rule.max_length)
       return error_at(table, "this rule can never match", "make min-length at most max-length");
     DIO_TRY(read_file_conditions(table, rule));
+    DIO_TRY(read_address_conditions(table, rule));
+    if (const auto gap = rule.needs_security_hooks() ? gap_in_hooks(rule) : std::nullopt)
+      return error_at(table, "this rule cannot be enforced: " + gap->context, gap->hint);
     return rule;
   }
 

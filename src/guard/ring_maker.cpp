@@ -108,8 +108,9 @@ io_uring_restriction restriction(uint16_t type, size_t value) {
 }
 
 Error cannot_enforce(int code) {
-  return os_error(code, "cannot make a restricted io_uring, so the policy cannot be enforced",
-                  "see whether a seccomp profile, kernel.io_uring_disabled or ulimit -l blocks io_uring");
+  return os_error(
+      code, "cannot make a restricted io_uring, so the policy cannot be enforced",
+      "see whether another guard, a seccomp profile, kernel.io_uring_disabled or ulimit -l blocks io_uring");
 }
 
 }  // namespace
@@ -140,8 +141,10 @@ Result<RingMaker> RingMaker::create(const Policy& policy) {
   // one for requests. Enabling, which does nothing to a ring that is enabled, is one for operations.
   Restrictions list{restriction(IORING_RESTRICTION_SQE_FLAGS_ALLOWED, policy.allowed[kRequestFlag].to_ulong()),
                     restriction(IORING_RESTRICTION_REGISTER_OP, IORING_REGISTER_ENABLE_RINGS)};
+  bool restricts_requests = policy.allowed[kRequestFlag] != supported(kRequestFlag);
   for (size_t opcode = 0; opcode <= probe.last_op; ++opcode) {
     if (policy.allowed[kOpcode][opcode]) list.push_back(restriction(IORING_RESTRICTION_SQE_OP, opcode));
+    if (!policy.allowed[kOpcode][opcode]) restricts_requests = true;
   }
   const size_t certain = list.size();
   for (size_t operation = 0; operation < Set().size(); ++operation) {
@@ -153,7 +156,7 @@ Result<RingMaker> RingMaker::create(const Policy& policy) {
     if (errno != EINVAL || list.size() == certain) return cannot_enforce(errno);
     list.pop_back();
   }
-  return RingMaker(std::move(list), static_cast<uint32_t>(policy.allowed[kSetupFlag].to_ulong()));
+  return RingMaker(std::move(list), static_cast<uint32_t>(policy.allowed[kSetupFlag].to_ulong()), restricts_requests);
 }
 
 Result<Fd> RingMaker::make(const Identity& caller, uint32_t entries, io_uring_params& parameters) const {

@@ -29,12 +29,16 @@ class RingMaker {
   // As io_uring_setup would for `caller`. An error's code is the one for the caller.
   Result<Fd> make(const Identity& caller, uint32_t entries, io_uring_params& parameters) const;
 
+  // Whether the lists refuse any opcode or request flag that this kernel has.
+  bool restricts_requests() const { return restricts_requests_; }
+
  private:
-  RingMaker(std::vector<io_uring_restriction> restrictions, uint32_t setup_flags)
-      : restrictions_(std::move(restrictions)), setup_flags_(setup_flags) {}
+  RingMaker(std::vector<io_uring_restriction> restrictions, uint32_t setup_flags, bool restricts_requests)
+      : restrictions_(std::move(restrictions)), setup_flags_(setup_flags), restricts_requests_(restricts_requests) {}
 
   std::vector<io_uring_restriction> restrictions_;
   uint32_t setup_flags_;
+  bool restricts_requests_;
 };
 
 }  // namespace dio::guard

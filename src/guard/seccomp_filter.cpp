@@ -2,7 +2,6 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,6 +17,7 @@ namespace {
 using Code = std::vector<sock_filter>;
 
 constexpr uint32_t kX32Bit = DIO_X32_BIT;
+constexpr uint32_t kRegisteredRingBit = 1U << 31;
 constexpr uint32_t kRegisterRestrictions = 11;
 constexpr uint32_t kRegisterBpfFilter = 37;
 
@@ -44,15 +44,19 @@ Code filter_seccomp() {
   return load_argument(1) + when(BPF_JSET, SECCOMP_FILTER_FLAG_NEW_LISTENER, refuse(EPERM)) + allow();
 }
 
-// With the descriptor -1 an operation has no ring whose restrictions could check it. A task's limits on its own future
-// rings are refused, since the listener's rings would not keep them.
-Code filter_register(Set allowed) {
-  allowed.reset(kRegisterRestrictions).reset(kRegisterBpfFilter);
-  Code ringless = load_argument(1);
-  for (uint32_t operation = 0; operation < allowed.size(); ++operation) {
-    if (allowed[operation]) ringless = ringless + when(BPF_JEQ, operation, allow());
+Code allow_only(const Set& operations) {
+  Code code = load_argument(1) + keep_bits(~kRegisteredRingBit);
+  for (uint32_t operation = 0; operation < operations.size(); ++operation) {
+    if (operations[operation]) code = code + when(BPF_JEQ, operation, allow());
   }
-  return load_argument(0) + when(BPF_JEQ, UINT32_MAX, ringless + refuse(EACCES)) + allow();
+  return code + refuse(EACCES);
+}
+
+// A ring's restrictions do not check an operation while the ring is disabled, nor one with the descriptor -1. A task's
+// limits on its own future rings are refused, since the listener's rings would not keep them.
+Code filter_register(const Set& allowed) {
+  const Set ringless = Set(allowed).reset(kRegisterRestrictions).reset(kRegisterBpfFilter);
+  return load_argument(0) + when(BPF_JEQ, UINT32_MAX, allow_only(ringless)) + allow_only(allowed);
 }
 
 // io_uring's calls have the same numbers everywhere.
@@ -62,10 +66,10 @@ Code filter_other_entry(uint32_t seccomp_number) {
          allow();
 }
 
-Code program_for(const Policy& policy) {
+Code program_for(const Policy& policy, bool own_rings) {
   const Code number = load(offsetof(seccomp_data, nr));
   const Code native = number + when(BPF_JSET, kX32Bit, keep_bits(~kX32Bit) + filter_other_entry(SYS_seccomp)) +
-                      when(BPF_JEQ, SYS_io_uring_setup, answer(SECCOMP_RET_USER_NOTIF)) +
+                      when(BPF_JEQ, SYS_io_uring_setup, own_rings ? allow() : answer(SECCOMP_RET_USER_NOTIF)) +
                       when(BPF_JEQ, SYS_io_uring_register, filter_register(policy.allowed[kRegisterOperation])) +
                       when(BPF_JEQ, SYS_seccomp, filter_seccomp()) + allow();
   return load(offsetof(seccomp_data, arch)) + when(BPF_JEQ, DIO_AUDIT_ARCH, native) +
@@ -75,20 +79,14 @@ Code program_for(const Policy& policy) {
 
 }  // namespace
 
-int install_filter(const Policy& policy) {
-  Code code = program_for(policy);
+int install_filter(const Policy& policy, bool own_rings) {
+  Code code = program_for(policy, own_rings);
   const sock_fprog program{static_cast<uint16_t>(code.size()), code.data()};
   // WAIT_KILLABLE_RECV: a caller that a signal woke would have moved on by the time its memory is written.
   // SPEC_ALLOW: the command keeps the speculation settings, and so the speed, that it has without a filter.
   constexpr unsigned kFlags =
       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-  const auto install = [&] {
-    return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kFlags, &program));
-  };
-  const int listener = install();
-  if (listener >= 0 || errno != EACCES) return listener;
-  // Without CAP_SYS_ADMIN, the price of a filter is that set-user-ID programs gain nothing.
-  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 ? install() : -1;
+  return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kFlags, &program));
 }
 
 }  // namespace dio::guard

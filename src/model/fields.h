@@ -217,7 +217,7 @@ inline constexpr auto kEventFields = [] {
       {"dio.guard.rule", argument, "", kArgument<Arg::rule>,
        "the rule of the policy that the request matched, from 1"},
       {"dio.guard.action", argument, "", kArgument<Arg::rule_action>,
-       "`log` or `kill`"},
+       "`log`, `kill` or `deny`"},
       {"dio.wait.cpu", argument, "wait_cpu_ns", kArgument<Arg::wait_cpu>,
        "runnable, while other threads had the CPUs"},
       {"dio.wait.cpu_limit", argument, "wait_cpu_limit_ns", kArgument<Arg::wait_cpu_limit>,

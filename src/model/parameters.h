@@ -137,7 +137,7 @@ enum class Arg : uint16_t {
 
 // The values of Arg::request_mode and Arg::rule_action.
 enum class RequestMode : uint8_t { in_line, poll, worker };
-enum class RuleAction : uint8_t { log, kill };
+enum class RuleAction : uint8_t { log, kill, deny };
 
 enum class ValueKind : uint8_t {
   integer,    // signed

@@ -12,7 +12,7 @@ inline constexpr auto kRequestFlags = std::to_array<Constant>({
 inline constexpr auto kRequestModes = std::to_array<Constant>({
     {"inline", 0}, {"poll", 1}, {"worker", 2}});
 inline constexpr auto kRuleActions = std::to_array<Constant>({
-    {"log", 0}, {"kill", 1}});
+    {"log", 0}, {"kill", 1}, {"deny", 2}});
 inline constexpr auto kFsyncFlags = std::to_array<Constant>({
     {"IORING_FSYNC_DATASYNC", 1}});
 inline constexpr auto kSetupFlags = std::to_array<Constant>({

@@ -22,7 +22,7 @@ struct ListenAddress {
 struct Plan {
   std::vector<std::string> command;     // may be empty, if `capture` has targets
   std::optional<capture::User> user;    // to run it as
-  std::optional<guard::Policy> policy;  // to enforce on it
+  std::optional<guard::Policy> policy;  // to enforce on it, or else on the targets
   capture::Options capture;
   store::WriterOptions output;
   bool saves_trace = true;  // otherwise the events go through a temporary file, and `output.path` is not used

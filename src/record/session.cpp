@@ -1,7 +1,6 @@
 #include "record/session.h"
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -35,18 +34,19 @@ Result<std::unique_ptr<Session>> Session::attach(Plan plan, Callbacks callbacks)
 }
 
 Result<> Session::fork_command() {
+  if (plan_.policy) {
+    DIO_ASSIGN(guard_, guard::Guard::prepare(*plan_.policy, plan_.capture));
+  }
   if (plan_.command.empty()) return {};
   capture::Command::Confinement confine;
-  if (plan_.policy) {
-    DIO_TRY(guard::check_environment());
+  if (guard_) {
     // sudo has just cached this user's credentials, so the command could become root again with no password.
     const auto caller = store::sudo_user();
     const bool can_sudo = caller && caller->uid != 0 && plan_.user && plan_.user->uid == caller->uid;
-    confine = [this, can_sudo] {
-      return can_sudo && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ? -1 : guard::install_filter(*plan_.policy);
-    };
+    confine = [this, can_sudo] { return guard_->confine(can_sudo); };
   }
-  DIO_ASSIGN(command_, capture::Command::prepare(plan_.command, plan_.user, confine));
+  DIO_ASSIGN(command_,
+             capture::Command::prepare(plan_.command, plan_.user, confine, guard_ && guard_->kills_by_tracer()));
   return {};
 }
 
@@ -54,14 +54,7 @@ Result<> Session::start_capture() {
   if (plan_.export_options) DIO_TRY(elastic::check_export(*plan_.export_options));
   DIO_ASSIGN(signals_,
              Signals::catch_all({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD}, callbacks_.on_suspend));
-  if (plan_.policy && command_) {
-    constexpr std::string_view kOnlyOne =
-        "the guard needs a seccomp listener, and a process can have only one: run it outside any other";
-    DIO_ASSIGN(Fd notifications, with_hint(command_->take_confinement(), kOnlyOne));
-    DIO_ASSIGN(listener_, guard::Listener::start(*plan_.policy, std::move(notifications)));
-    plan_.capture.rules = plan_.policy->rules;
-    plan_.capture.report_denials = true;
-  }
+  if (guard_ && command_) DIO_TRY(guard_->take_command(*command_));
   if (plan_.metrics) {
     DIO_ASSIGN(metrics_server_, MetricsServer::start(*plan_.metrics, metrics_));
   }
@@ -79,7 +72,9 @@ Result<> Session::start_capture() {
   began_ns_ = monotonic_ns();
   last_status_ns_ = began_ns_;
   for (const Error& warning : recording_->warnings()) callbacks_.on_notice(warning);
-  return {};
+  if (!guard_) return {};
+  for (const Error& warning : guard_->warnings()) callbacks_.on_notice(warning);
+  return guard_->adopt_running_targets();
 }
 
 void Session::start_readers() {
@@ -178,7 +173,7 @@ void Session::update_metrics() {
 }
 
 Outcome Session::finish() {
-  if (!plan_.capture.rules.empty() && (command_runs() || recording_->has_live_targets())) end_rules();
+  if (guard_ && guard_->kills_by_tracer() && (command_runs() || recording_->has_live_targets())) end_rules();
   if (snapshots_) snapshots_->finish(*recording_);
   check(recording_->finish(exit_status(), stop_reason_.value_or("it was stopped")));
   snapshots_.reset();
@@ -196,18 +191,19 @@ Outcome Session::finish() {
   return outcome;
 }
 
-// The rules live in the recording's BPF programs, and are about to end before the processes that they watch.
+// A rule that kills lives in the recording's BPF programs, and is about to end before the processes that it watches.
 void Session::end_rules() {
-  listener_.reset();
-  const bool kills = command_runs() && std::ranges::any_of(plan_.capture.rules, &capture::RequestRule::kills);
+  guard_->refuse_new_rings();
+  const bool kills = command_runs();
   if (kills) {
     kill(command_->pid(), SIGKILL);
     wait_for_command();
   }
-  check(Error{.context = "the policy's rules end with the recording",
-              .cause = fmt::format("{}remaining processes get no new ring, and only the lists apply to those they have",
-                                   kills ? "the command was killed; " : ""),
-              .hint = "record for as long as the command runs; a flight recorder bounds the trace without ending it"});
+  check(Error{
+      .context = "the policy's rules end with the recording",
+      .cause = fmt::format("{}remaining processes get no new ring, and on those they have that rule no longer kills",
+                           kills ? "the command was killed; " : ""),
+      .hint = "record for as long as the command runs; a flight recorder bounds the trace without ending it"});
 }
 
 void Session::drain(LiveReader& reader, Outcome& outcome) {

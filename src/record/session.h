@@ -7,7 +7,7 @@
 //   const Outcome outcome = session->finish();
 #pragma once
 
-#include "guard/listener.h"
+#include "guard/guard.h"
 #include "record/metrics_server.h"
 #include "record/signals.h"
 #include "record/snapshots.h"
@@ -96,10 +96,10 @@ class Session {
   Callbacks callbacks_;
   store::EarlierTrace earlier_;
   store::Scratch scratch_;
+  std::unique_ptr<guard::Guard> guard_;  // null without a policy
   std::optional<capture::Command> command_;
   Signals signals_;
   std::unique_ptr<capture::Recording> recording_;
-  std::unique_ptr<guard::Listener> listener_;  // null without a policy
   std::string readable_path_;
   std::unique_ptr<BackgroundExport> exporter_;
   std::optional<LiveReader> reader_;

@@ -14,6 +14,7 @@
 #include "capture/programs.h"
 #include "cli/command.h"
 #include "cli/output/console.h"
+#include "guard/security_hooks.h"
 #include "kernel/abi.h"
 
 namespace dio::cli {
@@ -78,6 +79,15 @@ Check check_programs(const Checks& so_far) {
   return required("programs", capture::Programs::load({}), "the kernel accepts dio-trace's BPF programs");
 }
 
+// Its programs are attached for a moment, with no rule and no task to guard.
+Check check_bpf_lsm(const Checks& so_far) {
+  if (!can_record(so_far)) return {"bpf_lsm", Status::skipped, "not tried, because of the errors above"};
+  const Result<> available = guard::check_security_hooks();
+  if (available) return {"bpf_lsm", Status::ok, "a policy's rules can deny requests"};
+  return {"bpf_lsm", Status::warning, available.error().message() + "; a policy's rules can only log or kill",
+          available.error().hint};
+}
+
 Check check_cgroups() {
   if (capture::find_cgroup("/")) return {"cgroup_v2", Status::ok, "--cgroup, --container and --pod can be used"};
   return {"cgroup_v2", Status::warning,
@@ -99,6 +109,7 @@ Checks check_machine() {
   checks.push_back(check_lockdown());
   checks.push_back(required("privilege", capture::check_privilege(), "this process has the capabilities to record"));
   checks.push_back(check_programs(checks));
+  checks.push_back(check_bpf_lsm(checks));
   checks.push_back(check_cgroups());
   checks.push_back(check_io_uring());
   return checks;

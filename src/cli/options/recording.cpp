@@ -16,6 +16,7 @@
 #include "cli/options/backend.h"
 #include "cli/options/filters.h"
 #include "cli/options/findings.h"
+#include "guard/guard.h"
 #include "record/metrics_server.h"
 #include "store/user_files.h"
 
@@ -171,14 +172,20 @@ Result<> add_triggers(const Settings& settings, record::Plan& plan) {
 }
 
 Result<> add_policy(const Settings& settings, record::Plan& plan) {
-  if (plan.command.empty() || plan.capture.targets.any()) {
-    return settings.error("guard", "only a command that dio-trace starts can be guarded",
-                          "give a command after --, and no running processes to trace");
+  const capture::Targets& targets = plan.capture.targets;
+  if (plan.command.empty() != targets.any()) {
+    return settings.error("guard", "a policy is for either a command or running processes",
+                          "give a command after --, or -p, --cgroup, --container or --pod");
   }
-  DIO_ASSIGN(plan.policy, guard::read_policy(settings.text("guard")));
-  if (plan.policy->rules.empty() || plan.duration_ns == 0) return {};
-  return settings.error("duration", "the policy's rules would end with the recording",
-                        "remove it; --keep SIZE bounds the trace without ending it");
+  DIO_ASSIGN(guard::Policy policy, guard::read_policy(settings.text("guard")));
+  if (targets.any()) DIO_TRY(settings.blame("guard", guard::check_running_targets(policy, targets)));
+  const auto outlasts_it = [](const capture::RequestRule& rule) { return rule.action == RuleAction::deny; };
+  if (!targets.any() && plan.duration_ns != 0 && !std::ranges::all_of(policy.rules, outlasts_it)) {
+    return settings.error("duration", "the policy's rules would end with the recording",
+                          "remove it; --keep SIZE bounds the trace without ending it");
+  }
+  plan.policy = std::move(policy);
+  return {};
 }
 
 // Root can take over the tracer, so no policy can restrict it.
@@ -209,8 +216,7 @@ std::vector<OptionGroup> record_options() {
       {"The command",
        {
            {"user", 'u', "USER", "run it as this user (default with --guard: the user who ran sudo)"},
-           {"guard", 0, "POLICY",
-            "restrict its use of io_uring, and its descendants', to the policy in this TOML file"},
+           {"guard", 0, "POLICY", "restrict its use of io_uring, or the targets', to the policy in this TOML file"},
            {"follow-forks", 'f', "", "follow its threads and children (always on)"},
        }},
       target_options(),
@@ -284,7 +290,7 @@ Result<record::Plan> read_plan(const Settings& settings) {
       return settings.error("user", "there is no command to run as that user", "remove it, or add --no-user");
     }
     DIO_ASSIGN(plan.user, settings.blame("user", capture::find_user(settings.text("user"))));
-  } else if (plan.policy && geteuid() == 0) {
+  } else if (plan.policy && !plan.command.empty() && geteuid() == 0) {
     DIO_ASSIGN(plan.user, settings.blame("guard", user_to_guard()));
   }
   plan.info = {.name = settings.text("name", record::default_name(plan.command)),

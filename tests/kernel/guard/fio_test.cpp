@@ -24,7 +24,9 @@ TEST_F(Recording, FioRunsUnderThePolicyOfItsOwnTrace) {
   EXPECT_EQ(number(report, "jobs.0.write.io_bytes"), 1 << 20);
   EXPECT_EQ(number(report, "jobs.0.read.io_bytes"), 1 << 20);
   EXPECT_EQ(call_counts(summary())["write_fixed"], 256);
+  EXPECT_THAT(policy.out, HasSubstr("# outside = [\"" + folder.path() + "\"]"));
   EXPECT_EQ(dio({"policy"}).out, policy.out);
+  EXPECT_EQ(dio({"policy", "--dry-run", "fio.toml"}).status, 0);
 
   EXPECT_NE(dio(Words{"record", "-u", "root", "--guard", "fio.toml"} + fio + Words{"--fixedbufs=0"}).status, 0);
 }

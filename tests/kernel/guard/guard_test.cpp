@@ -1,10 +1,7 @@
 // What a guarded command can and cannot do, through the real program.
-#include <sys/stat.h>
-
 #include <csignal>
-#include <filesystem>
 
-#include "support/cli/fixture.h"
+#include "fixture.h"
 
 namespace dio::test {
 namespace {
@@ -12,41 +9,6 @@ namespace {
 using testing::AnyOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-class Guard : public Recording {
- protected:
-  // The workload is copied to where any user can run it.
-  Guard() {
-    std::filesystem::copy_file(build_path("tests/bin/guard_workload"), folder / "ring");
-    chmod(folder.path().c_str(), 0755);
-  }
-
-  Words guarded(const std::string& policy, const std::string& script, const Words& options = {}) const {
-    put_file(folder / "policy.toml", policy);
-    return Words{tracer, "record", "-q", "-u", "root", "--guard", "policy.toml"} + options +
-           Words{"--", "sh", "-c", script};
-  }
-
-  Finished guard(const std::string& policy, const std::string& script, const Words& options = {}) const {
-    return run(guarded(policy, script, options), folder.path());
-  }
-
-  // Each event that has the last of these fields, as those that it has, joined by spaces.
-  Words told(const Words& fields) const {
-    Words lines;
-    for (const Fields& event : events()) {
-      if (!event.contains(fields.back())) continue;
-      std::string line;
-      for (const std::string& field : fields) {
-        if (event.contains(field)) line += (line.empty() ? "" : " ") + event.at(field);
-      }
-      lines.push_back(line);
-    }
-    return lines;
-  }
-
-  bool exists(const std::string& name) const { return std::filesystem::exists(folder / name); }
-};
 
 TEST_F(Guard, ADeniedUnlinkFailsInAChildAndAGrandchildAndIsAnEventWhateverTheFilter) {
   put_file(folder / "kept", "x");
@@ -107,7 +69,7 @@ TEST_F(Guard, EmptyAllowlistsAllowNothing) {
 TEST_F(Guard, ARingGivesNobodyNoNewRightWithAnySetUpFlag) {
   put_file(folder / "secret", "x");
   chmod((folder / "secret").c_str(), 0600);
-  const Finished finished = guard("deny = []", "./ring rights ring secret", {"-u", "nobody"});
+  const Finished finished = guard("deny-setup = []", "./ring rights ring secret", {"-u", "nobody"});
   const Words lines = lines_of(finished.out);
   ASSERT_EQ(lines.size(), 36) << finished.out << finished.err;
   EXPECT_EQ(lines[0], "public ok");
@@ -120,10 +82,58 @@ TEST_F(Guard, ARingGivesNobodyNoNewRightWithAnySetUpFlag) {
   EXPECT_EQ(lines[35], "lock4194304 ENOMEM");
 }
 
+TEST_F(Guard, AProgramMakesItsOwnRingsUnlessAListRestrictsRequests) {
+  put_file(folder / "kept", "x");
+  EXPECT_THAT(lines_of(guard("deny = ['unlinkat']", "./ring fast kept").out),
+              ElementsAre("nop EINVAL", "nop EINVAL", "nop EINVAL", "unlinkat EACCES"));
+  const std::string ok = "nop ok";
+  const std::string missing = "unlinkat ENOENT";
+  EXPECT_THAT(lines_of(guard("deny-register = ['register_files']", "./ring fast none").out),
+              ElementsAre(ok, missing, ok, missing, ok, missing, "register_files EACCES", missing));
+}
+
+TEST_F(Guard, ARuleThatLogsSeesTheFileThatTheKernelResolved) {
+  for (const char* name : {"secret", "other"}) std::filesystem::create_directory(folder / name);
+  put_file(folder / "secret/f", "x");
+  put_file(folder / "other/f", "x");
+  // Too long to lie in its inode, where a tracepoint could read it.
+  std::filesystem::create_symlink("../" + std::string(300, '/') + "secret/f", folder / "other/link");
+  const Finished finished =
+      guard("[[rule]]\npath = '" + folder / "secret" + "'\naction = 'log'\n[[rule]]\nmin-length = 100\naction = 'log'",
+            "./requests inline:open:other/../secret/f worker:open:other/link linked:open:other/f fixed:read:other/link "
+            "inline:write:other/f:99 inline:write:other/f:100",
+            {"-e", "fsync"});
+  const std::string path = folder / "secret/f";
+  EXPECT_THAT(told({"event.action", "file.path", "dio.guard.rule"}),
+              ElementsAre("openat " + path + " 1", "openat " + path + " 1", "read " + path + " 1",
+                          "write " + folder / "other/f" + " 2"))
+      << finished.err;
+}
+
+TEST_F(Guard, ACommandEndsWithATracerOnWhichARuleThatKillsDepends) {
+  const Process process(
+      guarded("[[rule]]\nopcode = 'nop'\naction = 'kill'", "echo $$; exec sleep 600", {"-u", "nobody"}), folder.path());
+  ASSERT_TRUE(eventually([&] { return process.out().ends_with('\n'); })) << process.err();
+  const std::string command = "/proc/" + lines_of(process.out())[0] + "/exe";
+  ASSERT_TRUE(std::filesystem::exists(command));
+  process.signal(SIGKILL);
+  EXPECT_TRUE(eventually([&] { return !std::filesystem::exists(command); }));
+}
+
+TEST_F(Guard, ARuleThatDeniesIsEnforcedOrTheCommandDoesNotStart) {
+  const Finished finished = guard("[[rule]]\nopcode = 'openat'\naction = 'deny'", "touch ran; ./ring open ring");
+  if (dio({"check"}).out.find("ok       bpf_lsm") != std::string::npos) {
+    EXPECT_EQ(finished.out, "openat EACCES\n") << finished.err;
+  } else {
+    expect_refusal(finished, 125, "rule 1 cannot be enforced: BPF LSM is not available", "");
+    EXPECT_FALSE(exists("ran"));
+  }
+}
+
 TEST_F(Guard, LeavesNoOtherWayToARingEvenOnceTheTracerIsDead) {
   const std::string script =
       "./ring other-ways; touch ready; until [ -e go ]; do sleep 0.1; done; ./ring other-ways; touch done";
-  const Process process(guarded("deny = []", script), folder.path());
+  const Process process(guarded("deny-setup = []", script), folder.path());
   ASSERT_TRUE(eventually([&] { return exists("ready"); })) << process.err();
   process.signal(SIGKILL);
   put_file(folder / "go", "");
@@ -140,10 +150,10 @@ TEST_F(Guard, LeavesNoOtherWayToARingEvenOnceTheTracerIsDead) {
 }
 
 TEST_F(Guard, DoesNotStartACommandThatItCannotGuard) {
-  const Words inner = guarded("deny = []", "touch ran");
+  const Words inner = guarded("deny-setup = []", "touch ran");
   expect_refusal(run(Words{"./ring", "bequeath"} + inner, folder.path()), 125, "is an io_uring", "close it");
   const Words outer{tracer, "record", "-q", "-o", "outer.dio", "-u", "root", "--guard", "policy.toml", "--"};
-  expect_refusal(run(outer + inner, folder.path()), 125, "cannot confine the command", "seccomp listener");
+  expect_refusal(run(outer + inner, folder.path()), 125, "cannot make a restricted io_uring", "another guard");
   EXPECT_FALSE(exists("ran"));
 }
 

@@ -1,6 +1,5 @@
 // Makes harmless io_uring requests and prints "NAME RESULT" for each. Its first argument says which.
 #include <fcntl.h>
-#include <liburing.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
@@ -17,59 +16,11 @@
 #include <string>
 #include <vector>
 
+#include "ring.h"
+
 namespace {
 
 constexpr size_t kMiB = 1 << 20;
-
-void tell(const std::string& name, long result) {
-  std::printf("%s %s\n", name.c_str(), result < 0 ? strerrorname_np(static_cast<int>(-result)) : "ok");
-  std::fflush(stdout);
-}
-
-long or_errno(long result) { return result < 0 ? -errno : result; }
-
-struct Ring {
-  explicit Ring(unsigned flags = 0) {
-    io_uring_params parameters{.cq_entries = 4, .flags = flags};
-    made = io_uring_queue_init_params(2, &ring, &parameters);
-    // A liburing older than NO_SQARRAY fills the absent array, which lands on the tail.
-    if (made == 0) *ring.sq.ktail = 0;
-  }
-  Ring(const Ring&) = delete;
-  Ring& operator=(const Ring&) = delete;
-  ~Ring() {
-    if (made == 0) io_uring_queue_exit(&ring);
-  }
-
-  io_uring_sqe* next() { return io_uring_get_sqe(&ring); }
-
-  // Submits what is prepared, and returns the last result.
-  int finish() {
-    int result = io_uring_submit(&ring);
-    for (int left = result; left > 0; --left) {
-      io_uring_cqe* completion = nullptr;
-      if (io_uring_wait_cqe(&ring, &completion) != 0) std::abort();
-      result = completion->res;
-      io_uring_cqe_seen(&ring, completion);
-    }
-    return result;
-  }
-
-  int open(const char* path) {
-    io_uring_prep_openat(next(), AT_FDCWD, path, O_RDONLY, 0);
-    return finish();
-  }
-
-  int nop(unsigned flags) {
-    io_uring_sqe* request = next();
-    io_uring_prep_nop(request);
-    io_uring_sqe_set_flags(request, flags);
-    return finish();
-  }
-
-  io_uring ring{};
-  int made = 0;
-};
 
 void unlink_file(const char* path) {
   Ring ring;
@@ -169,6 +120,23 @@ void make_shapes() {
   }
 }
 
+// With each of the flags that tie a ring to its maker, and then without.
+void use_fast_rings(const char* path) {
+  for (const unsigned flags :
+       {IORING_SETUP_SQPOLL, IORING_SETUP_SINGLE_ISSUER, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN}) {
+    Ring ring(flags);
+    tell("nop", ring.made != 0 ? ring.made : ring.nop(0));
+    if (ring.made != 0) continue;
+    io_uring_prep_unlinkat(ring.next(), AT_FDCWD, path, 0);
+    tell("unlinkat", ring.finish());
+  }
+  if (Ring disabled(IORING_SETUP_R_DISABLED); disabled.made == 0) {
+    const int fd = STDOUT_FILENO;
+    tell("register_files", io_uring_register_files(&disabled.ring, &fd, 1));
+  }
+  unlink_file(path);
+}
+
 // Opens a file into slot 0 and syncs it, in one chain.
 void use_a_slot(const char* path) {
   Ring ring;
@@ -193,6 +161,8 @@ int main(int argc, char** argv) {
     tell("openat", Ring().open(argv[2]));
   } else if (action == "slot") {
     use_a_slot(argv[2]);
+  } else if (action == "fast") {
+    use_fast_rings(argv[2]);
   } else if (action == "lists") {
     try_lists();
   } else if (action == "rights") {

@@ -27,7 +27,8 @@ set_property(TEST waits_on_6.1 waits_on_6.12 APPEND PROPERTY ENVIRONMENT "GTEST_
 dio_guest_test(stacks --with $<TARGET_FILE:stack_callers> --with $<TARGET_FILE:stack_plugin_one>
                --with $<TARGET_FILE:stack_plugin_two>)
 set_property(TEST stacks_on_6.1 stacks_on_6.12 APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=CopiedStacks.*")
-dio_guest_test(guard --with $<TARGET_FILE:guard_workload> --with ${PROJECT_SOURCE_DIR}/examples/ringguard.toml)
+set(workloads --with $<TARGET_FILE:guard_workload> --with $<TARGET_FILE:guard_requests>)
+dio_guest_test(guard ${workloads} --with ${PROJECT_SOURCE_DIR}/examples/ringguard.toml)
 
 # These watch or change the whole machine, so they are no tests of the host, and their main refuses to run there.
 add_library(dio_guest_fixture OBJECT main.cpp fixture.cpp)
@@ -38,13 +39,19 @@ add_executable(guest_tests cgroups_test.cpp preemption_test.cpp targets_test.cpp
 add_executable(guest_hotplug_tests hotplug_test.cpp)
 # Lockdown lasts until the next boot.
 add_executable(guest_lockdown_tests lockdown_test.cpp)
-foreach(program guest_tests guest_hotplug_tests guest_lockdown_tests)
+add_executable(deny_tests ../guard/deny_test.cpp)
+add_dependencies(deny_tests guard_requests guard_workload)
+foreach(program guest_tests guest_hotplug_tests guest_lockdown_tests deny_tests)
   target_link_libraries(${program} PRIVATE dio_guest_fixture)
   dio_use_precompiled(${program})
 endforeach()
 dio_guest_test(guest)
 dio_guest_test(guest_hotplug --spare-cpus 126)
 dio_guest_test(guest_lockdown)
+dio_guest_test(deny ${workloads})
+if(CMAKE_CROSSCOMPILING)
+  set_property(TEST deny_on_6.1 PROPERTY DISABLED ON)  # arm64 has BPF LSM from Linux 6.4
+endif()
 
 set(tier guest)
 dio_test(guest_script SOURCES script_test.cpp NEEDS guest_tests)
