@@ -2,6 +2,7 @@
 add_executable(container_workload workload.cpp)
 target_compile_options(container_workload PRIVATE -O2 -fomit-frame-pointer)
 target_link_options(container_workload PRIVATE -static)
+target_link_libraries(container_workload PRIVATE uring)
 
 add_executable(containers_tests cri.cpp fixture.cpp runtimes_test.cpp)
 target_link_libraries(containers_tests PRIVATE dio_tracing)

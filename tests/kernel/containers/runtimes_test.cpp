@@ -113,7 +113,7 @@ TEST_F(Containerd, PodsAreTracedAsTheyStartAndRestartFromOutsideAndFromTheDaemon
       << get_file("/logs/dio-trace");
 }
 
-TEST_F(Containerd, DockersContainersAreTracedByName) {
+TEST_F(Containerd, DockersContainersAreTracedAndGuardedByName) {
   const Process docker({"dockerd", "--containerd", "/run/containerd/containerd.sock", "--iptables=false",
                         "--ip-forward=false", "--bridge=none"});
   ASSERT_TRUE(
@@ -122,10 +122,14 @@ TEST_F(Containerd, DockersContainersAreTracedByName) {
   must_run({"docker", "load", "-i", "/workload.tar"});
   must_run({"docker", "run", "-d", "--network=host", "--name", "shop", "-v", "orders:/data", kWorkloadImage});
 
+  const std::string volume = "/var/lib/docker/volumes/orders";
+  put_file("/rules.toml", "[[rule]]\npath = '" + volume + "/_data/order'\naction = 'deny'\n");
   Recorder outside(Words{"/dio-trace"} + kRecord +
-                   Words{"--container", "shop", "-P", "/var/lib/docker/volumes/orders", "-o", "/traces/outside.dio"});
+                   Words{"--container", "shop", "-P", volume, "--guard", "/rules.toml", "-o", "/traces/outside.dio"});
   EXPECT_THAT(outside.messages(), testing::Not(HasSubstr("no container")));
-  must_run({"docker", "exec", "shop", "/workload", "/private", "/data/order"});
+  const Words files{"/private", "/data/order"};
+  EXPECT_EQ(must_run(Words{"docker", "exec", "shop", "/workload"} + files + Words{"--ring"} + files),
+            "/private ok\n/data/order EACCES\n");
   outside.stop();
   EXPECT_THAT(writes_in("/traces/outside.dio"), ElementsAre(write_of("shop", "/data/order")));
 }

@@ -1,9 +1,8 @@
 // The only program of the tests' image. It writes to each file that it is given, or with none, sleeps as a pod's
-// sandbox does.
-#include <fcntl.h>
+// sandbox does. After --ring, it opens the files through io_uring instead, and prints the results.
 #include <unistd.h>
 
-#include <cstdlib>
+#include "../guard/ring.h"
 
 extern "C" [[gnu::noinline]] void save_record(const char* path) {
   const int file = open(path, O_WRONLY | O_CREAT, 0600);
@@ -13,6 +12,8 @@ extern "C" [[gnu::noinline]] void save_record(const char* path) {
 
 int main(int argc, char** argv) {
   if (argc == 1) pause();
-  for (int index = 1; index < argc; ++index) save_record(argv[index]);
+  int index = 1;
+  for (; index < argc && std::strcmp(argv[index], "--ring") != 0; ++index) save_record(argv[index]);
+  while (++index < argc) tell(argv[index], Ring().open(argv[index]));
   sleep(1);  // so that an emulated tracer has time to open this file
 }

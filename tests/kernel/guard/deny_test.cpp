@@ -208,6 +208,18 @@ TEST_F(Deny, ALearnedPolicyKeepsARunToItsDirectoriesAlsoOnOverlayfs) {
   run({"umount", "merged"}, folder.path());
 }
 
+TEST_F(Deny, FioRunsUnderALearnedPolicyButOnlyInItsDirectory) {
+  const std::string fio =
+      "fio --name=job --ioengine=io_uring --rw=randwrite --size=64k --iodepth=4 --fixedbufs --registerfiles "
+      "--verify=crc32c --verify_state_save=0 --output=/dev/null --filename=";
+  ASSERT_EQ(dio({"record", "--", "sh", "-c", fio + "public/data"}).status, 0);
+  const Finished finished = guard(dio({"policy", "--directories"}).out,
+                                  fio + "public/other; echo $?; " + fio + "secret/data || echo stopped");
+  EXPECT_EQ(finished.out, "0\nstopped\n") << finished.err;
+  EXPECT_EQ(get_file(folder / "public/other").size(), 65536);
+  EXPECT_EQ(get_file(folder / "secret/data"), "");
+}
+
 TEST_F(Deny, ARuleThatKillsStopsItsRequestToo) {
   const Finished finished =
       guard(rule("path = '{}/secret'", "kill"), "ln -s secret way; ./requests linked:create:way/f; echo $?");

@@ -48,9 +48,12 @@ endforeach()
 dio_guest_test(guest)
 dio_guest_test(guest_hotplug --spare-cpus 126)
 dio_guest_test(guest_lockdown)
-dio_guest_test(deny ${workloads})
 if(CMAKE_CROSSCOMPILING)
+  dio_guest_test(deny ${workloads})
   set_property(TEST deny_on_6.1 PROPERTY DISABLED ON)  # arm64 has BPF LSM from Linux 6.4
+  set_property(TEST deny_on_6.12 APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-*.Fio*")  # its guest has no fio
+else()
+  dio_guest_test(deny ${workloads} --with fio)
 endif()
 
 set(tier guest)
