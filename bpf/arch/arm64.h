@@ -22,7 +22,7 @@
 #define DIO_STACK_POINTER 31
 #define DIO_PROGRAM_COUNTER 32
 #define DIO_LINK_REGISTER 30
-#define DIO_CODE_ADDRESS_BITS 48
+#define DIO_CODE_ADDRESS_MASK ((1ULL << 48) - 1)
 // In struct rt_sigframe: uc.uc_mcontext.regs, and the header of the FPSIMD record that follows them.
 #define DIO_SIGNAL_REGISTERS_AT 312
 #define DIO_SIGNAL_MAGIC_AT 592

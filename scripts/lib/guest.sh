@@ -63,7 +63,7 @@ libraries_of() {
   fi
   readelf -ld "$(source_of "$1")" 2>/dev/null | sed -n 's/.*\(interpreter: \|Shared library: \[\)\(.*\)\]/\2/p' |
     while read -r name; do
-      [[ $name == /* ]] || name=$(cd "$foreign_root" && compgen -G "lib/*-gnu/$name" || compgen -G "usr/lib/*-gnu/$name")
+      [[ $name == /* ]] || name=$(cd "$foreign_root" && { compgen -G "lib/*-gnu/$name" || compgen -G "usr/lib/*-gnu/$name"; })
       echo "/${name#/}"
       [[ $name == */ld-linux* || $name == */libc.so* ]] || libraries_of "/$name"
     done

@@ -47,8 +47,11 @@ Result<> Guard::start_hooks() {
   const auto& rules = policy_.rules;
   if (std::ranges::any_of(rules, [](const RequestRule& rule) { return hooked_opcodes(rule).any(); })) {
     auto started = SecurityHooks::start(rules, targets_);
-    if (started) hooks_ = *std::move(started);
-    if (!started) why_no_hooks_ = started.error();
+    if (started) {
+      hooks_ = *std::move(started);
+    } else {
+      why_no_hooks_ = started.error();
+    }
   }
   for (size_t index = 0; index < rules.size(); ++index) {
     const bool kills = rules[index].action == RuleAction::kill;

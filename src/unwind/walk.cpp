@@ -76,7 +76,7 @@ void walk_stack(const StackCopy& stack, Registers registers, const std::vector<M
       certain = certain.value_or(walk.places.size());
       step = follow_frame_pointer(stack, registers);
     }
-    registers[kProgramCounter] &= UINT64_MAX >> (64 - DIO_CODE_ADDRESS_BITS);
+    registers[kProgramCounter] &= DIO_CODE_ADDRESS_MASK;
     if (kHasLinkRegister && step == Step::caller) registers[kLinkRegister] = 0;  // the call overwrote it
     if (step == Step::caller && registers[kStackPointer] < sp) step = Step::failed;
     if (step == Step::caller && registers[kProgramCounter] == 0) step = Step::failed;

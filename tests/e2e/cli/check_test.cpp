@@ -27,7 +27,7 @@ class Check : public Confined {
       found[document[check + ".id"]] =
           document[check + ".status"] + ": " + document[check + ".message"] + "; " + document[check + ".hint"];
     }
-    EXPECT_EQ(found.size(), 10);
+    EXPECT_EQ(found.size(), 11);
     return found;
   }
 

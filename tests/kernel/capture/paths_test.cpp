@@ -15,14 +15,14 @@ TEST_F(Paths, AnArgumentInAPageThatNothingHasTouchedIsRead) {
   put_file(dir / "name", dir / "untouched" + '\0');
   const auto events = trace([] {
     const void* page = mmap(nullptr, 4096, PROT_READ, MAP_PRIVATE, create("name"), 0);
-    access(static_cast<const char*>(page), F_OK);
+    std::ignore = access(static_cast<const char*>(page), F_OK);
   });
   EXPECT_EQ(events.only(kAccess)("file.path"), dir / "untouched");
 }
 
 TEST_F(Paths, ABadAddressGivesEfaultAndNoPath) {
   const auto events = trace([] {
-    access("earlier", F_OK);
+    std::ignore = access("earlier", F_OK);
     syscall(SYS_openat, AT_FDCWD, 1, O_RDONLY);
   });
   const Document event = events.only("openat");

@@ -34,7 +34,8 @@ struct Ring {
 
   // Submits what is prepared, and returns the last result.
   int finish(const std::function<void()>& meanwhile = [] {}) {
-    const auto prepared = static_cast<int>(io_uring_sq_ready(&ring));
+    // Not io_uring_sq_ready: an SQPOLL thread posts a completion before it moves the queue's head.
+    const auto prepared = static_cast<int>(ring.sq.sqe_tail - ring.sq.sqe_head);
     int result = io_uring_submit(&ring);
     meanwhile();
     // With SQPOLL, the result does not tell how many there were.

@@ -16,7 +16,7 @@ TEST_F(Lockdown, AllowsRecordingUntilItGuardsConfidentiality) {
   EXPECT_EQ(allowed.status, 0);
   EXPECT_THAT(allowed.out, HasSubstr("mode 'integrity' allows tracing"));
   // This machine lacks nothing.
-  EXPECT_THAT(allowed.out, testing::MatchesRegex("(ok [^\n]*\n){10}\nRecording can work here.\n"));
+  EXPECT_THAT(allowed.out, testing::MatchesRegex("(ok [^\n]*\n){11}\nRecording can work here.\n"));
   ASSERT_EQ(dio({"record", "--", "sh", "-c", "echo >mark-command"}).status, 0);
   EXPECT_EQ(marks_in(parse_documents(dio({"show", "--format", "json"}).out)), Marks{"command"});
 
