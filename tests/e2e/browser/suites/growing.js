@@ -102,6 +102,24 @@ export function growing(it, fixture) {
       assert.ok(start > (engine ? -1.1 : -0.1) && start < 0.1 && end > 0.95 * length, `${from} to ${to} of ${length}`);
     }));
 
+  it("holds the chart under the pointer while a panel above it changes, also at the top of the page", () =>
+    viewing(["faulty"], async (page) => {
+      const [above, chart] = [page.locator("section").first(), panel(page, "Calls").locator(".u-over")];
+      const pad = async (pixels) => {
+        await above.evaluate((section, more) => (section.style.paddingTop = `${more}px`), pixels);
+        await settled(page);
+        return Math.round((await chart.boundingBox()).y);
+      };
+      const top = await pad(100);
+      await page.setViewportSize({ width: page.viewportSize().width, height: top + 200 });
+      await chart.hover();
+      await settled(page);
+      assert.equal(await page.evaluate(() => scrollY), 0);
+      for (const pixels of [0, 200, 0]) assert.equal(await pad(pixels), top);
+      await page.mouse.move(0, 0);
+      assert.equal(await above.evaluate((section) => section.style.minHeight), "");
+    }));
+
   it("says when its trace has been recorded again", async () => {
     record(folder, "again.dio", ["--", "true"]);
     const first = json("summary", "again").events;

@@ -7,6 +7,7 @@ import { moment, px } from "../format";
 import type { Range } from "../model";
 import { useView } from "../view";
 import type { Axis } from "./axes";
+import { holdUnderPointer } from "./hold";
 import { draw, shapeAt, type Picture, type Shape } from "./shapes";
 
 export interface PlotProps extends Picture {
@@ -134,6 +135,7 @@ function mount(
     if (element.clientWidth !== plot.width) requestAnimationFrame(fit);
   });
   resize.observe(element);
+  const letGo = holdUnderPointer(plot.over);
   return {
     update: (contents) => {
       latest = contents;
@@ -142,6 +144,7 @@ function mount(
     destroy: () => {
       removeEventListener("mouseup", release);
       resize.disconnect();
+      letGo();
       plot.destroy();
       setTip(undefined);
     },
