@@ -44,7 +44,7 @@ TEST_F(Static, RecordsReportsServesAndExportsOverTls) {
 
   const Viewer viewer({}, folder.path(), {}, in_root);
   EXPECT_THAT(viewer.knock("/?token=" + viewer.token).body, HasSubstr("<script"));
-  EXPECT_THAT(viewer.ask("/api/traces").body, HasSubstr("alone"));
+  EXPECT_THAT(viewer.ask("/api/traces").body, HasSubstr(R"("name":"trace.dio")"));
 
   const OwnBackend server("elasticsearch", {"--secure"});
   const Words by_address = {"export", "--es", server.url()};

@@ -44,7 +44,7 @@ TEST_F(Architectures, ReadEachOthersTracesAlike) {
   const std::string read_on_arm = record_and_read("aarch64", of_x86);
   EXPECT_EQ(read_on_arm, read_here(of_x86));
 
-  EXPECT_EQ(summary(of_arm).at("architecture"), "aarch64");
+  EXPECT_EQ(summary(of_arm).at("trace.architecture"), "aarch64");
   for (const std::string& read : {read_on_arm, read_here(of_arm)}) {
     EXPECT_THAT(read, HasSubstr(R"("direct", O_WRONLY|O_CREAT|O_TRUNC|O_DIRECT, 0666))"));
     EXPECT_THAT(read, HasSubstr("O_RDONLY|O_NONBLOCK|O_CLOEXEC|O_DIRECTORY"));
