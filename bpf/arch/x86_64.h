@@ -25,7 +25,7 @@
 #define DIO_STACK_POINTER 7
 #define DIO_PROGRAM_COUNTER 16
 #define DIO_LINK_REGISTER DIO_PROGRAM_COUNTER  // where a return address is, if a call does not push it
-#define DIO_CODE_ADDRESS_MASK (~0ULL)  // the other bits of a return address can hold a signature
+#define DIO_CODE_ADDRESS_MASK (~0ULL)          // the other bits of a return address can hold a signature
 // Where a signal's frame has the registers, in DWARF's order, and a magic number. 0 if unwind tables describe it.
 #define DIO_SIGNAL_REGISTERS_AT 0
 #define DIO_SIGNAL_MAGIC_AT 0
