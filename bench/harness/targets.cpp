@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kOurs = "dio-trace";
 
-// What dio-trace adds, over what `other` adds, or the program's whole time under each.
+// What `ours` adds, over what `other` adds, or the program's whole time under each.
 struct RatioTarget {
   std::string_view workload;
   std::string_view what;
@@ -21,6 +21,7 @@ struct RatioTarget {
   double most;
   bool is_whole = false;
   double (Sample::*measure)() const = &Sample::ns_for_operation;
+  std::string_view ours = kOurs;
 };
 constexpr std::array kRatios = {
     RatioTarget{"pread", "time added to a cached pread, against the floor's", "floor", 1.8},
@@ -30,6 +31,8 @@ constexpr std::array kRatios = {
     RatioTarget{"files", "time added over 100,000 files, against perf record's", "perf-record", 0.5},
     RatioTarget{"rocksdb", "db_bench's time, against the floor's", "floor", 1.03, true},
     RatioTarget{"rocksdb", "db_bench's CPU time, against the floor's", "floor", 1.03, true, &Sample::cpu_for_operation},
+    RatioTarget{"uring-copy", "a copy's time under a guard alone", "none", 1.078, true, &Sample::ns_for_operation,
+                "dio-guard-only"},
 };
 
 const Series* series_of(std::span<const Series> series, std::string_view tracer) {
@@ -39,7 +42,7 @@ const Series* series_of(std::span<const Series> series, std::string_view tracer)
 
 std::optional<Verdict> judge_ratio(const RatioTarget& target, std::string_view workload,
                                    std::span<const Series> series) {
-  const Series* ours = series_of(series, kOurs);
+  const Series* ours = series_of(series, target.ours);
   const Series* other = series_of(series, target.other);
   if (target.workload != workload || ours == nullptr || other == nullptr) return std::nullopt;
   std::vector<double> ratios(std::min(ours->rounds.size(), other->rounds.size()));
@@ -99,7 +102,8 @@ std::vector<std::string_view> tracers_undecided(std::string_view workload, std::
   std::vector<std::string_view> names;
   for (const RatioTarget& target : kRatios) {
     const auto verdict = judge_ratio(target, workload, series);
-    if (verdict && verdict->outcome == Verdict::Outcome::undecided) names.insert(names.end(), {kOurs, target.other});
+    if (verdict && verdict->outcome == Verdict::Outcome::undecided)
+      names.insert(names.end(), {target.ours, target.other});
   }
   return names;
 }

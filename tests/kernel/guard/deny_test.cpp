@@ -190,6 +190,15 @@ TEST_F(Deny, AThreadThatRewritesTheEntryGainsNothing) {
   EXPECT_EQ(get_file(folder / "secret/f"), "old");
 }
 
+TEST_F(Deny, ThreadsThatPreemptEachOtherGetTheirOwnVerdicts) {
+  const Finished finished = guard(rule("opcode = 'write'\npath = '{}/secret'"),
+                                  "for pause in 0 0 0 200 300; do "
+                                  "taskset 2 ./requests alternate:public/f:secret/f:$pause & done; wait",
+                                  {"-e", "none"});
+  EXPECT_EQ(lines_of(finished.out), Words(5, "0 0")) << finished.err;
+  EXPECT_EQ(get_file(folder / "secret/f"), "old");
+}
+
 TEST_F(Deny, ALearnedPolicyKeepsARunToItsDirectoriesAlsoOnOverlayfs) {
   for (const char* directory : {"merged", "upper", "work"}) fs::create_directory(folder / directory);
   ASSERT_EQ(run({"mount", "-t", "overlay", "none", "-o", "lowerdir=public,upperdir=upper,workdir=work", "merged"},

@@ -3,7 +3,7 @@
 // A step is MODE:OPERATION:OPERAND[:OPERAND], where the second operand of a read or write is its length. The modes are
 // inline, worker, sqpoll, iopoll, deferred, fixed (on a registered file), linked (behind a timeout, so that it runs on
 // the way out of an unrelated system call) and polled (a send or receive that first waits for its socket).
-// Other steps: wait:FILE, touch:FILE, race:FILE:FILE.
+// Other steps: wait:FILE, touch:FILE, race:FILE:FILE, alternate:FILE:FILE:MICROSECONDS.
 #include <arpa/inet.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -165,6 +165,19 @@ void race(const std::string& allowed, const std::string& forbidden) {
   std::printf("%d\n", denied);
 }
 
+// Prints how many writes to each file had the wrong result. One that wakes often preempts whoever has the CPU.
+void alternate(const std::string& allowed, const std::string& forbidden, useconds_t pause) {
+  Ring ring;
+  const std::array files = {open(allowed.c_str(), O_WRONLY), open(forbidden.c_str(), O_WRONLY)};
+  std::array<int, 2> wrong{};
+  for (int round = 0; round < 2000; ++round) {
+    if (pause != 0) usleep(pause);
+    io_uring_prep_write(ring.next(), files.at(round % 2), buffer.data(), 1, 0);
+    wrong.at(round % 2) += ring.finish() != (round % 2 != 0 ? -EACCES : 1) ? 1 : 0;
+  }
+  std::printf("%d %d\n", wrong[0], wrong[1]);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -178,6 +191,8 @@ int main(int argc, char** argv) {
       close(open(words.at(1).c_str(), O_WRONLY | O_CREAT, 0644));
     } else if (words[0] == "race") {
       race(words.at(1), words.at(2));
+    } else if (words[0] == "alternate") {
+      alternate(words.at(1), words.at(2), std::stoi(words.at(3)));
     } else {
       tell(step, Step(words).run());
     }
