@@ -12,6 +12,17 @@ using testing::EndsWith;
 using testing::HasSubstr;
 using testing::StartsWith;
 
+// Members of pt_regs.
+const std::vector<const char*> kOfX86{"r15", "orig_ax"};
+const std::vector<const char*> kOfArm{"orig_x0", "syscallno"};
+#ifdef __aarch64__
+const auto &kNative = kOfArm, &kForeign = kOfX86;
+const std::string kMismatch = "is for arm64, and the kernel is not";
+#else
+const auto &kNative = kOfX86, &kForeign = kOfArm;
+const std::string kMismatch = "is for x86-64, and the kernel is not";
+#endif
+
 class Check : public Confined {
  protected:
   // Each check by its id, as "status: message; hint".
@@ -83,7 +94,7 @@ TEST_F(Check, SkipsWhatItCannotTellWithoutBtf) {
 }
 
 TEST_F(Check, KnowsAnOldKernelByItsTypes) {
-  Fields found = verdicts(check(with_registers({"r15", "orig_ax"})), false);
+  Fields found = verdicts(check(with_registers(kNative)), false);
   EXPECT_THAT(found["architecture"], StartsWith("ok: "));
   EXPECT_THAT(found["kernel"], ContainsRegex("^error: .*too old.*Linux 6.1"));
   EXPECT_THAT(found["disk_reads"], ContainsRegex("^warning: .*CONFIG_TASK_IO_ACCOUNTING"));
@@ -91,10 +102,9 @@ TEST_F(Check, KnowsAnOldKernelByItsTypes) {
 }
 
 TEST_F(Check, KnowsAnotherArchitectureByItsTypes) {
-  const Words arm = with_registers({"pstate", "orig_x0"});
-  EXPECT_THAT(verdicts(check(arm), false)["architecture"],
-              ContainsRegex("^error: .*is for x86-64, and the kernel is not"));
-  EXPECT_THAT(dio_under(arm, {"record", "true"}).err, HasSubstr("is for x86-64, and the kernel is not"));
+  const Words foreign = with_registers(kForeign);
+  EXPECT_THAT(verdicts(check(foreign), false)["architecture"], ContainsRegex("^error: .*" + kMismatch));
+  EXPECT_THAT(dio_under(foreign, {"record", "true"}).err, HasSubstr(kMismatch));
 }
 
 }  // namespace

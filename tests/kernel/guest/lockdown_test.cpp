@@ -15,8 +15,9 @@ TEST_F(Lockdown, AllowsRecordingUntilItGuardsConfidentiality) {
   const Finished allowed = dio({"check"});
   EXPECT_EQ(allowed.status, 0);
   EXPECT_THAT(allowed.out, HasSubstr("mode 'integrity' allows tracing"));
-  // This machine lacks nothing.
-  EXPECT_THAT(allowed.out, testing::MatchesRegex("(ok [^\n]*\n){11}\nRecording can work here.\n"));
+  // This machine lacks nothing, but for BPF LSM on arm64 before Linux 6.4.
+  const std::string no_lsm = "warning +bpf_lsm [^\n]*\n[^\n]*arm64 has from Linux 6.4\n";
+  EXPECT_THAT(allowed.out, testing::MatchesRegex("(ok [^\n]*\n|" + no_lsm + "){11}\nRecording can work here.\n"));
   ASSERT_EQ(dio({"record", "--", "sh", "-c", "echo >mark-command"}).status, 0);
   EXPECT_EQ(marks_in(parse_documents(dio({"show", "--format", "json"}).out)), Marks{"command"});
 
