@@ -240,6 +240,23 @@ TEST_F(Reporting, AHabitIsOneWarningUnlessTheProgramSyncsElsewhere) {
   EXPECT_EQ(report().at("findings.0.severity"), "info");
 }
 
+TEST_F(Reporting, ReadsFromADeviceAreColdEvenIfTheyNeverSleep) {
+  const auto advice_when_missing_every = [&](int period) {
+    all.clear();
+    for (int index = 0; index < 200; ++index) {
+      Event& read = all.emplace_back(make.call("read", 8192, make.file("/lib/" + std::to_string(index)), kMillisecond));
+      read.time_ns = kSomeTime + int64_t{index} * 2 * kMillisecond;
+      read.flags |= Event::kHasDiskRead;
+      read.disk_read_bytes = index % period == 0 ? 8192 : 0;
+    }
+    info.end_ns = all.back().end_ns();
+    save();
+    return report().at("findings.0.advice");
+  };
+  EXPECT_THAT(advice_when_missing_every(1), HasSubstr("not in the page cache"));
+  EXPECT_THAT(advice_when_missing_every(20), HasSubstr("Read less"));
+}
+
 TEST_F(Reporting, TheLargestCostLeadsAndTheSummaryAddsItUpByDirectory) {
   const std::string deep = "/db/" + std::string(150, 'w');
   const File* log = make.file(deep + "/log");

@@ -86,6 +86,7 @@ class TimeSpent final : public Detector {
     add_capped(cost->time_ns, time_ns);
     add_capped(cost->bytes, step.bytes);
     add_capped(cost->disk_bytes, event.disk_read_bytes);
+    if (event.disk_read_bytes != 0) add_capped(cost->disk_ns, time_ns);
     if (has_waits(event) && blocks_thread(*event.call)) cost->waits.merge(waits_of(event));
     Call& call = cost->by_call[event.call->id % cost->by_call.size()];
     add_capped(call.time_ns, time_ns);
@@ -132,6 +133,7 @@ class TimeSpent final : public Detector {
     uint64_t time_ns = 0;
     uint64_t bytes = 0;
     uint64_t disk_bytes = 0;
+    uint64_t disk_ns = 0;  // of the calls that read from the device
     int64_t busy_until_ns = 0;
     uint32_t tid = 0;         // of the last call
     uint64_t sampled_ns = 0;  // of that thread
@@ -193,8 +195,9 @@ class TimeSpent final : public Detector {
     // These waits are no part of doing the work.
     const bool is_held_up =
         wait && (reason_of(*wait).resource == Resource::lock || *wait == Wait::io_limit || *wait == Wait::memory);
-    const bool is_cold =
-        wait == Wait::device_read && (cost.activity == Activity::reading || cost.activity == Activity::looking_up);
+    // A fast or virtual device can answer before the thread sleeps, which leaves no wait.
+    const bool is_cold = (wait == Wait::device_read || cost.disk_ns >= cost.time_ns / 3) &&
+                         (cost.activity == Activity::reading || cost.activity == Activity::looking_up);
     const Words& words = kWords[static_cast<size_t>(cost.activity)];
     const uint64_t paths = cost.paths.estimate();
     // A server commits when a client asks, and sleeps in between. A thread that never sleeps sets its own pace.
