@@ -274,30 +274,52 @@ TEST_F(Waiting, ForMemory) {
   expect_wait(*std::ranges::max_element(writes, {}, share), "memory");
 }
 
-// A FUSE mount has a limit of its own, which older kernels can set only as a share of the machine's.
-TEST_F(Waiting, AtTheDirtyLimitInAWriteOrAFault) {
-  const SlowDisk disk("");
-  constexpr size_t kSize = 4 * kMiB;
-  const Fd file(open_file(disk.served("cached"), O_RDWR));
-  std::string data(kSize, 'x');
-  ok(pread(file.get(), data.data(), kSize, kSize));
-  struct stat status{};
-  ok(fstat(file.get(), &status));
-  const std::string limit = fmt::format("/sys/class/bdi/0:{}/max_bytes", minor(status.st_dev));
-  if (access(limit.c_str(), F_OK) == 0) put_file(limit, "2097152");
-  disk.delay({.each_mib = long_wait()});
-  const Documents events = trace([&] {
-    ok(write(file.get(), data.data(), kSize));
-    auto* pages = static_cast<char*>(mmap(nullptr, kSize, PROT_WRITE, MAP_SHARED, file.get(), kSize));
+// A FUSE mount has a dirty limit of its own. Older kernels can set it only as a share of the machine's, which starts
+// at nothing and grows with each writeback, so every test has a new mount.
+class AtTheDirtyLimit : public Waiting {
+ protected:
+  static constexpr size_t kSize = 8 * kMiB;
+
+  Documents trace_dirtying(const std::function<void(int fd)>& dirty) {
+    const SlowDisk disk("");
+    const Fd file(open_file(disk.served("cached"), O_RDWR));
+    std::string data(kSize, 'x');
+    ok(pread(file.get(), data.data(), kSize, 0));
+    struct stat status{};
+    ok(fstat(file.get(), &status));
+    const std::string limit = fmt::format("/sys/class/bdi/0:{}/max_bytes", minor(status.st_dev));
+    if (access(limit.c_str(), F_OK) == 0) put_file(limit, "2097152");
+    disk.delay({.each_mib = long_wait()});
+    const Documents events = trace([&] {
+      dirty(file.get());
+      disk.delay({});
+    });
+    return events.where("file.path", disk.served("cached"));
+  }
+};
+
+TEST_F(AtTheDirtyLimit, AWriteWaits) {
+  const std::string data(kSize / 2, 'x');
+  const Documents events = trace_dirtying([&](int fd) { ok(write(fd, data.data(), data.size())); });
+  expect_wait(slowest(events.calls("write")), "dirty_limit");
+}
+
+TEST_F(AtTheDirtyLimit, AFaultWaits) {
+  const auto store = [](int fd) {
+    auto* pages = static_cast<char*>(mmap(nullptr, kSize, PROT_WRITE, MAP_SHARED, fd, 0));
     for (size_t offset = 0; offset < kSize; offset += 4096) pages[offset] = 1;
-    disk.delay({});
-  });
-  expect_wait(slowest(events.where("file.path", disk.served("cached")).calls("write")), "dirty_limit");
-  // The pauses are short, so the slowest fault can be one that an emulator stalled. This one paused longest.
-  const Documents faults = events.calls("page_fault").where("dio.wait_site", "balance_dirty_pages");
-  ASSERT_FALSE(faults.empty());
-  const Document fault =
-      *std::ranges::max_element(faults, {}, [](const Document& each) { return each.number("dio.wait.dirty_limit"); });
+  };
+  const auto share = [](const Document& each) {
+    return 100 * each.number("dio.wait.dirty_limit") / each.number("event.duration");
+  };
+  // Now and then writeback catches up with the stores. They wait for it instead, and pause at the limit never, or so
+  // briefly that getting a CPU again takes as long.
+  Document fault;
+  for (int attempt = 0; attempt < 5 && (fault.empty() || share(fault) < 80); ++attempt) {
+    const Documents faults = trace_dirtying(store).calls("page_fault").where("dio.wait_site", "balance_dirty_pages");
+    if (!faults.empty()) fault = *std::ranges::max_element(faults, {}, share);
+  }
+  ASSERT_FALSE(fault.empty());
   expect_wait(fault, "dirty_limit");
   EXPECT_EQ(fault("dio.write_fault"), "true");
 }
