@@ -116,6 +116,12 @@ export function growing(it, fixture) {
       await settled(page);
       assert.equal(await page.evaluate(() => scrollY), 0);
       for (const pixels of [0, 200, 0]) assert.equal(await pad(pixels), top);
+      const beforeNextFrame = await chart.evaluate(async (over) => {
+        document.querySelector("section").append(Object.assign(new Image(), { style: "display:block;height:400px" }));
+        await new Promise((resolve) => queueMicrotask(resolve));
+        return over.getBoundingClientRect().y;
+      });
+      assert.equal(Math.round(beforeNextFrame), top);
       await page.mouse.move(0, 0);
       assert.equal(await above.evaluate((section) => section.style.minHeight), "");
     }));
