@@ -331,9 +331,12 @@ TEST_F(Waiting, OfACallThatNeverReturnsIsKnownSoFar) {
   std::optional<Waits> waits;
   trace([&] { ok(flock(open_file(dir / "lock", O_RDWR), LOCK_EX)); },
         [&] {
-          if (tracer.recording().in_flight().empty()) return;
-          waits = waits_of(tracer.recording().in_flight().front());
-          ok(flock(held.get(), LOCK_UN));
+          // Until it is renewed, the list may hold a slow call of the test before.
+          for (const Event& event : tracer.recording().in_flight()) {
+            if (event.call->name != "flock") continue;
+            waits = waits_of(event);
+            ok(flock(held.get(), LOCK_UN));
+          }
         });
   EXPECT_GT(waits.value_or(Waits())[Wait::file_lock], 800'000'000U);
 }
