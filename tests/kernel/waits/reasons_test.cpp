@@ -246,6 +246,12 @@ TEST_F(Waiting, ForAnIoLimit) {
   expect_wait(events.only("read"), "io_limit");
 }
 
+auto percent_waited(const std::string& reason) {
+  return [field = "dio.wait." + reason](const Document& event) {
+    return event.contains(field) ? 100 * event.number(field) / event.number("event.duration") : 0;
+  };
+}
+
 TEST_F(Waiting, ForMemory) {
   DIO_NEEDS(Cgroup::is_possible("memory"), "a cgroup whose memory can be limited");
   const SlowDisk disk;
@@ -267,11 +273,7 @@ TEST_F(Waiting, ForMemory) {
   // Now and then reclaim spins for a long while, which is no wait.
   const Documents writes = events.calls("write").where("dio.size", std::to_string(data.size()));
   ASSERT_FALSE(writes.empty());
-  const auto share = [](const Document& write) {
-    return write.contains("dio.wait.memory") ? 100 * write.number("dio.wait.memory") / write.number("event.duration")
-                                             : 0;
-  };
-  expect_wait(*std::ranges::max_element(writes, {}, share), "memory");
+  expect_wait(*std::ranges::max_element(writes, {}, percent_waited("memory")), "memory");
 }
 
 // A FUSE mount has a dirty limit of its own. Older kernels can set it only as a share of the machine's, which starts
@@ -309,9 +311,7 @@ TEST_F(AtTheDirtyLimit, AFaultWaits) {
     auto* pages = static_cast<char*>(mmap(nullptr, kSize, PROT_WRITE, MAP_SHARED, fd, 0));
     for (size_t offset = 0; offset < kSize; offset += 4096) pages[offset] = 1;
   };
-  const auto share = [](const Document& each) {
-    return 100 * each.number("dio.wait.dirty_limit") / each.number("event.duration");
-  };
+  const auto share = percent_waited("dirty_limit");
   // Now and then writeback catches up with the stores. They wait for it instead, and pause at the limit never, or so
   // briefly that getting a CPU again takes as long.
   Document fault;
